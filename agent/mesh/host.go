@@ -1,0 +1,105 @@
+package mesh
+
+import (
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/agent/policy"
+	"github.com/dipper-radio/dipper/agent/route"
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// Config is everything that a node is given at its start.
+type Config struct {
+	ID   frame.NodeID
+	Key  frame.Key
+	Boot frame.BootID // random, and never used before
+	Seed uint64
+
+	Profile  hal.Profile
+	Channels []hal.Hertz // the radio starts on the first
+	Radio    hal.Capabilities
+	Limiter  *hal.Limiter // this node's own, unused; nil only for a radio with no region
+
+	Beacon   time.Duration // between beacons when nothing changes; zero suits it to the profile
+	Lifetime time.Duration // of a packet; zero means DefaultLifetime
+	Stats    time.Duration // between stats events; zero for none
+
+	Router   func(route.Env) route.Router
+	Detector func(jam.Env) jam.Detector
+	Policy   func(policy.Env) policy.Policy
+
+	// Saved is what earlier boots passed to [Host.Save], by name.
+	Saved map[string][]byte
+}
+
+// DefaultLifetime is how long the network tries to deliver a packet.
+const DefaultLifetime = 30 * time.Second
+
+// Host carries out what a node decides. Its methods must not block or call back into the node,
+// and their arguments are valid only during the call unless it says otherwise.
+type Host interface {
+	// Transmit starts a transmission, and the host later calls [Node.Transmitted] exactly once.
+	// The frame stays valid, and the node neither transmits nor tunes, until then.
+	Transmit(Transmission)
+
+	// Tune moves the radio to one of the configured channels.
+	Tune(channel hal.Hertz)
+
+	// Deliver hands the application a packet that was addressed to this node.
+	Deliver(Delivery)
+
+	// Settled tells the application that a packet of its own has left this node: taken by a
+	// neighbour if the reason is empty, otherwise dropped.
+	Settled(id frame.PacketID, reason event.Reason)
+
+	Report(event.Event)
+
+	// Save keeps a small, versioned piece of state for the next boot. Losing it does no harm.
+	Save(name string, state []byte)
+}
+
+// Transmission is a frame for the channel that the radio is tuned to.
+type Transmission struct {
+	Frame []byte
+
+	// With Listen the host first senses the channel, and gives up if [Transmission.Blocked].
+	Listen    bool
+	BusyAbove hal.DBm
+
+	Airtime time.Duration
+	Control bool // a beacon, or a routing or channel message
+}
+
+// Blocked is carrier sense.
+func (t Transmission) Blocked(r hal.Reading) bool {
+	return t.Listen && (r.Receiving || r.Level > t.BusyAbove)
+}
+
+// Outcome is how a transmission ended.
+type Outcome uint8
+
+// The outcomes of a transmission.
+const (
+	Sent   Outcome = iota
+	Busy           // carrier sense stopped it
+	Failed         // the radio is at fault; it may or may not have gone out
+)
+
+// Message is a packet that the application wants sent.
+type Message struct {
+	To      frame.NodeID
+	Port    frame.Port
+	Payload []byte
+	Trace   bool // record the level of each hop
+}
+
+// Delivery is a packet that has arrived.
+type Delivery struct {
+	ID      frame.PacketID
+	Port    frame.Port
+	Payload []byte
+	Trail   []frame.Hop // from the origin to the last relay
+}
