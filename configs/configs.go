@@ -1,0 +1,27 @@
+// Package configs holds the files that are built into the program.
+package configs
+
+import (
+	"embed"
+	"io/fs"
+	"path"
+	"strings"
+)
+
+//go:embed scenarios
+var scenarios embed.FS
+
+// Scenario returns the text of a built-in scenario.
+func Scenario(name string) (text []byte, found bool) {
+	text, err := scenarios.ReadFile("scenarios/" + name + ".yaml")
+	return text, err == nil
+}
+
+// Scenarios lists the built-in scenarios in alphabetical order.
+func Scenarios() []string {
+	names, _ := fs.Glob(scenarios, "scenarios/*.yaml") // only a bad pattern fails
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(path.Base(name), ".yaml")
+	}
+	return names
+}
