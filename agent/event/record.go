@@ -88,17 +88,26 @@ func Decode(data []byte) (Record, error) {
 	if err := head.check(); err != nil {
 		return Record{}, fmt.Errorf("not an event: %w", err)
 	}
-	var body Event = &Unknown{Name: head.Type}
-	if blank := types[head.Type]; blank != nil {
-		body = blank()
-	}
-	if err := json.Unmarshal(data, body); err != nil {
-		return Record{}, fmt.Errorf("not a %s event: %w", head.Type, err)
+	body, err := DecodeFields(head.Type, data)
+	if err != nil {
+		return Record{}, err
 	}
 	return Record{
 		Node: head.Node, Boot: head.Boot, Seq: head.Seq, Mono: time.Duration(head.MonoMS) * time.Millisecond,
 		Time: head.Time, Radio: head.Radio, Event: body,
 	}, nil
+}
+
+// DecodeFields reads an event of a known name from a JSON object, and ignores any envelope.
+func DecodeFields(name string, data []byte) (Event, error) {
+	var body Event = &Unknown{Name: name}
+	if blank := types[name]; blank != nil {
+		body = blank()
+	}
+	if err := json.Unmarshal(data, body); err != nil {
+		return nil, fmt.Errorf("not a %s event: %w", name, err)
+	}
+	return body, nil
 }
 
 var word = regexp.MustCompile(`^[\w.-]{1,64}$`)
