@@ -1,0 +1,137 @@
+package virtual_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/virtual"
+)
+
+var (
+	networkKey = [32]byte{1}
+	loraSetup  = hal.Setup{Profile: hal.LoRaProfile(7, 500*hal.KHz), Channel: 903 * hal.MHz, Power: 14}
+	quiet      = slog.New(slog.DiscardHandler)
+)
+
+// benchChannel serves a bench, on which nodes 1 to 9 may join.
+type benchChannel struct {
+	*virtual.Bench
+	site       virtual.Site
+	dial       func(context.Context, string) (net.Conn, error)
+	address    string
+	stop       func()
+	turnedAway chan error
+
+	mu    sync.Mutex
+	ports map[uint16]*virtual.BenchPort
+	lag   time.Duration // of the last packet sent
+}
+
+func serveBench(t *testing.T, listener net.Listener, site virtual.Site) *benchChannel {
+	c := &benchChannel{
+		Bench: virtual.NewBench(loraSetup.Profile), site: site, address: listener.Addr().String(),
+		ports: map[uint16]*virtual.BenchPort{}, turnedAway: make(chan error, 8),
+	}
+	if p, ok := listener.(*pipes); ok {
+		c.dial = p.dial
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	served := make(chan error)
+	go func() { served <- virtual.Serve(ctx, listener, networkKey, loraSetup.Profile.NoiseFloor, c) }()
+	c.stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(c.stop)
+	return c
+}
+
+func (c *benchChannel) join(node uint16) virtual.Join {
+	return virtual.Join{Address: c.address, Key: networkKey, Node: node, Log: quiet, Dial: c.dial}
+}
+
+func (c *benchChannel) port(node uint16) *virtual.BenchPort {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ports[node] == nil {
+		c.ports[node] = c.Port()
+	}
+	return c.ports[node]
+}
+
+func (c *benchChannel) TurnedAway(_ net.Addr, why error) { c.turnedAway <- why }
+
+func (c *benchChannel) Admit(guest *virtual.Guest) (virtual.Antenna, error) {
+	if guest.Node > 9 {
+		return nil, errors.New("no such node")
+	}
+	guest.Place(c.site)
+	a := &benchAntenna{BenchPort: c.port(guest.Node), channel: c, left: make(chan struct{})}
+	go func() {
+		for tick := time.Tick(time.Millisecond); ; {
+			select {
+			case arrival := <-a.Arrivals():
+				guest.Deliver(arrival)
+			case <-tick:
+				guest.Tell(a.Sense())
+			case <-a.left:
+				return
+			}
+		}
+	}()
+	return a, nil
+}
+
+type benchAntenna struct {
+	*virtual.BenchPort
+	channel *benchChannel
+	left    chan struct{}
+}
+
+func (a *benchAntenna) Got(time.Duration) {}
+func (a *benchAntenna) Left(error)        { close(a.left) }
+
+func (a *benchAntenna) Send(p virtual.Packet, lag time.Duration) {
+	a.channel.mu.Lock()
+	a.channel.lag = lag
+	a.channel.mu.Unlock()
+	a.BenchPort.Send(p)
+}
+
+// pipes is a listener that works on the clock of testing/synctest.
+type pipes struct {
+	conns  chan net.Conn
+	closed chan struct{}
+}
+
+func newPipes() *pipes { return &pipes{conns: make(chan net.Conn), closed: make(chan struct{})} }
+
+func (p *pipes) Addr() net.Addr { return &net.UnixAddr{Name: "pipe"} }
+func (p *pipes) Close() error   { close(p.closed); return nil }
+
+func (p *pipes) Accept() (net.Conn, error) {
+	select {
+	case conn := <-p.conns:
+		return conn, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (p *pipes) dial(context.Context, string) (net.Conn, error) {
+	near, far := net.Pipe()
+	select {
+	case p.conns <- far:
+		return near, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
+	}
+}
