@@ -7,6 +7,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/hal"
 )
 
 // listenerBacklog is how many packets may wait on one port.
@@ -94,4 +95,17 @@ func (a *Agent) Listen(port frame.Port) <-chan mesh.Delivery {
 		}
 	}
 	return a.listeners[port]
+}
+
+// RoundTrip is a generous time for a packet to cross several hops and be answered.
+func (a *Agent) RoundTrip() time.Duration {
+	const frames = 16
+	p := &a.config.Mesh.Profile
+	return time.Second + frames*(p.SendTime(hal.MaxFrame)+p.AccessDelay()+p.Slack)
+}
+
+// FrameInterval is how often the band's duty cycle lets this node send a full frame.
+func (a *Agent) FrameInterval() time.Duration {
+	c := &a.config.Mesh
+	return time.Duration(float64(c.Profile.Airtime(hal.MaxFrame)) / c.Limiter.Share(c.Channels[0]))
 }
