@@ -1,7 +1,12 @@
 package config
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
+	"net"
+	"path/filepath"
+	"regexp"
+	"strconv"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
 	"github.com/dipper-radio/dipper/agent/frame"
@@ -61,25 +66,92 @@ type LatLon struct {
 	Lon float64 `yaml:"lon,required" range:"-180..180"`
 }
 
-// MQTT is the broker that a node reports to.
-type MQTT struct {
-	URL          string       `yaml:"url"` // empty: no broker
-	User         string       `yaml:"user"`
-	Password     string       `yaml:"password"` // see [MQTT.Secret]
-	PasswordFile yamldoc.Path `yaml:"password_file"`
-
-	CA   yamldoc.Path `yaml:"ca"` // see [MQTT.TLS]
-	Cert yamldoc.Path `yaml:"cert"`
-	Key  yamldoc.Path `yaml:"key"`
-
-	Outbox yamldoc.Bytes `yaml:"outbox" range:"16kB..100GB"` // the most that waits on disk
+// LoadNode reads and checks a node's file. Overrides have the form a.b.0.c=VALUE.
+func LoadNode(path string, overrides []string) (*Node, error) {
+	document, err := yamldoc.Load(path, overrides)
+	if err != nil {
+		return nil, err
+	}
+	if document.Get("nodes") != nil {
+		return nil, document.Blame("nodes", "this is a scenario, not a node's file", "run it with 'dipper sim', or write a node's file with 'dipper init'")
+	}
+	n := new(Node)
+	if err := document.Decode(n); err != nil {
+		return nil, err
+	}
+	for _, check := range []func() error{n.Check, n.checkNames, n.checkRadio, n.checkPosition, n.checkMQTT} {
+		if err := check(); err != nil {
+			return nil, err
+		}
+	}
+	return n, n.fillPaths(path)
 }
 
-// SetDefaults bounds the outbox.
-func (m *MQTT) SetDefaults() { *m = MQTT{Outbox: 64e6} }
+// fillPaths keeps a node's files beside its settings, except for the service's.
+func (n *Node) fillPaths(file string) error {
+	dir, err := filepath.Abs(filepath.Dir(file))
+	n.KeyFile = cmp.Or(n.KeyFile, yamldoc.Path(filepath.Join(dir, NetworkKeyFile)))
+	if n.State == "" && filepath.Join(dir, filepath.Base(file)) == SystemFile {
+		n.State, n.Control = "/var/lib/dipper", cmp.Or(n.Control, "/run/dipper/control.sock")
+	}
+	n.State = cmp.Or(n.State, yamldoc.Path(filepath.Join(dir, fmt.Sprintf("state-%d", n.ID))))
+	n.Control = cmp.Or(n.Control, n.State+"/control.sock")
+	return err
+}
 
-// LoadNode reads and checks a node's file. Overrides have the form a.b.0.c=VALUE.
-func LoadNode(path string, overrides []string) (*Node, error) { return nil, errors.ErrUnsupported }
+var networkName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+func (n *Node) checkNames() error {
+	const remedy = "choose another, or leave the key out"
+	switch {
+	case !networkName.MatchString(n.Network):
+		return n.Source.Blame("network", "this name cannot be part of an MQTT topic", "use up to 64 letters, digits, - and _")
+	case n.Routing == OracleRouting:
+		return n.Source.Blame("routing", "oracle needs the simulator's knowledge of every link", remedy)
+	case n.Hopping == BlindHopping:
+		return n.Source.Blame("hopping", "blind needs the simulator's perfect clocks", remedy)
+	default:
+		return nil
+	}
+}
+
+func (n *Node) checkRadio() error {
+	chip, hardware, err := n.Radio.hardware()
+	switch {
+	case err != nil:
+		return n.Explain(err)
+	case n.Air != "" && !isAddress(n.Air):
+		return n.Source.Blame("air", "this is not HOST:PORT", "copy the address that 'dipper testbed' prints")
+	case n.Emulated && n.Air == "":
+		return n.Source.Blame("emulated", "an emulated radio needs a simulated channel", "set air to the testbed's HOST:PORT")
+	case n.Emulated:
+		return nil
+	case chip == Ideal:
+		return n.Source.Blame("radio.chip", "the ideal chip exists only in simulation", "name the real chip, or set radio.board")
+	default:
+		return n.Explain(hardware.Wiring.Check(hardware.Chip))
+	}
+}
+
+func (n *Node) checkPosition() error {
+	p := &n.Position
+	switch {
+	case (p.Lat == nil) != (p.Lon == nil):
+		return n.Source.Blame("position", "lat and lon go together", "give both")
+	case p.At != nil && p.Lat != nil, p.GPSD != "" && (p.At != nil || p.Lat != nil):
+		return n.Source.Blame("position", "the position is given in two ways", "keep one of at, lat with lon, and gpsd")
+	case p.GPSD != "" && !isAddress(p.GPSD):
+		return n.Source.Blame("position.gpsd", "this is not HOST:PORT", "gpsd usually listens on localhost:2947")
+	default:
+		return nil
+	}
+}
+
+func isAddress(text string) bool {
+	_, port, err := net.SplitHostPort(text)
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	return err == nil && portErr == nil && number > 0
+}
 
 // YAML returns the text of a file that holds these settings.
 func (n *Node) YAML() []byte { return yamldoc.Marshal(n) }

@@ -1,18 +1,55 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
+	"github.com/dipper-radio/dipper/agent/input"
+	"github.com/dipper-radio/dipper/configs"
 )
 
-// Load reads and checks a file, or the built-in scenario of that name.
+// Load reads and checks a file, or else the built-in scenario of that name.
 // Overrides have the form a.b.0.c=VALUE.
-func Load(name string, overrides []string) (*Scenario, error) { return nil, errors.ErrUnsupported }
+func Load(name string, overrides []string) (*Scenario, error) {
+	// A directory of results may well be named after its scenario.
+	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		if text, builtIn := configs.Scenario(name); builtIn {
+			return Parse(name, text, overrides)
+		}
+		if !strings.ContainsAny(name, "./") {
+			return nil, &input.Error{File: name, Problem: "there is no such file or built-in scenario", Remedy: yamldoc.Suggest(name, configs.Scenarios())}
+		}
+	}
+	text, err := input.ReadAll(name, yamldoc.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(name, text, overrides)
+}
 
 // Parse is [Load] for text that is already in memory.
 func Parse(name string, text []byte, overrides []string) (*Scenario, error) {
-	return nil, errors.ErrUnsupported
+	document, err := yamldoc.Parse(name, text, overrides)
+	if err != nil {
+		return nil, err
+	}
+	if document.Get("id") != nil {
+		return nil, document.Blame("id", "this is a node's file, not a scenario", "run it with 'dipper agent -c'")
+	}
+	s := new(Scenario)
+	if err := document.Decode(s); err != nil {
+		return nil, err
+	}
+	s.Name = cmp.Or(s.Name, strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)))
+	if err := s.complete(); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // YAML returns the text of a file that holds this scenario.

@@ -143,12 +143,13 @@ func (v *Value) decodeMap(target reflect.Value, tag reflect.StructTag) error {
 }
 
 func (v *Value) decodeList(target reflect.Value, tag reflect.StructTag) error {
-	items := v.items
-	if v.shape == scalar || v.shape == section {
-		items = []*Value{v} // a list of one, written without its brackets
+	if v.shape == scalar || v.shape == section { // a list of one, written without its brackets
+		only := *v
+		v.shape, v.items = list, nil
+		v.append(&only)
 	}
 	target.SetZero()
-	for _, item := range items {
+	for _, item := range v.items {
 		element := fresh(target.Type().Elem())
 		if err := item.decode(element, tag); err != nil {
 			return err

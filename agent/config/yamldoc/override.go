@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 func (v *Value) override(assignment string) error {
 	key, text, found := strings.Cut(assignment, "=")
 	key, text = strings.TrimSpace(key), strings.TrimSpace(text)
-	flag := &origin{name: "--set " + excerpt(key), dir: "."} // without the value, which may be a password
+	flag := &origin{name: "--set " + excerpt(key), dir: ".", flag: true} // without the value, which may be a password
 	refuse := func(problem, remedy string) error {
 		return &input.Error{File: flag.name, Problem: problem, Remedy: remedy}
 	}
@@ -89,4 +90,26 @@ func (v *Value) remove() {
 			item.name = strconv.Itoa(i)
 		}
 	}
+}
+
+// Overridden reports whether a key's value comes from an override.
+func (v *Value) Overridden(key string) bool {
+	found := v.Get(key)
+	return found != nil && found.origin.flag
+}
+
+// Exclude refuses keys of a section that do not suit its choice, which the deciders made. When an
+// override changed the choice, the file's keys for the old one are reset in the decoded struct instead.
+func (v *Value) Exclude(decoded any, keys []string, choice string, deciders ...string) error {
+	target := reflect.ValueOf(decoded).Elem()
+	for _, f := range fieldsOf(target.Type()) {
+		if !slices.Contains(keys, f.key) || v.Get(f.key) == nil {
+			continue
+		}
+		if v.Overridden(f.key) || !slices.ContainsFunc(deciders, v.Overridden) {
+			return v.Blame(f.key, "this key does not go with "+choice, "remove it")
+		}
+		target.FieldByIndex(f.index).Set(fresh(target.Type()).FieldByIndex(f.index))
+	}
+	return nil
 }

@@ -36,7 +36,7 @@ func Load(path string, overrides []string) (*Value, error) {
 
 // Parse is [Load] for text that is already in memory.
 func Parse(name string, text []byte, overrides []string) (*Value, error) {
-	root, err := parse(&origin{name, filepath.Dir(name)}, string(text))
+	root, err := parse(&origin{name: name, dir: filepath.Dir(name)}, string(text))
 	switch {
 	case err != nil:
 		return nil, err

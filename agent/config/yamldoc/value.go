@@ -47,6 +47,7 @@ type Value struct {
 type origin struct {
 	name string
 	dir  string // from which relative paths start
+	flag bool
 }
 
 // Keys lists a section's keys in the order written.
