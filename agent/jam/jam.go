@@ -31,6 +31,9 @@ type Env struct {
 	Profile hal.Profile // the zero value for a trace from an unknown radio
 	Radio   hal.Capabilities
 	Floor   hal.DBm // learnt at this site before a restart; may be unknown
+
+	// Band is shared by the detectors of one node's channels. With one channel it may be nil.
+	Band *Band
 }
 
 // Run is consecutive readings that were all the same.
