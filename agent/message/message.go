@@ -179,17 +179,17 @@ func (s *Service) enqueue(m Message) Report {
 }
 
 // Await returns a message's report once it satisfies done, or as it stands when the context ends.
-func (s *Service) Await(ctx context.Context, id string, done func(State) bool) (report Report, err error) {
-	var out *outgoing
-	s.changed.await(ctx, &s.mu, func() bool {
-		if out = cmp.Or(out, s.known[id]); out == nil {
-			err = ErrNoSuch
-			return true
-		}
-		report = out.report
-		return report.State.Final() || done(report.State)
-	})
-	return report, err
+func (s *Service) Await(ctx context.Context, id string, done func(State) bool) (Report, error) {
+	s.mu.Lock()
+	out := s.known[id]
+	s.mu.Unlock()
+	if out == nil {
+		return Report{}, ErrNoSuch
+	}
+	s.changed.await(ctx, &s.mu, func() bool { return out.report.State.Final() || done(out.report.State) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return out.report, nil
 }
 
 // Pending counts the messages that are not final.
