@@ -1,0 +1,130 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/virtual"
+	"github.com/dipper-radio/dipper/sim/air"
+)
+
+// begin puts a node's packet on the air.
+func (w *World) begin(from *station, p *virtual.Packet, control bool) {
+	w.medium.Begin(w.now, from.antenna, p.Tuning, p.Power)
+	for _, l := range w.listeners {
+		l.Overhear(w.now, from.antenna, p)
+		l.reschedule()
+	}
+	if w.energy != nil && from.port == nil {
+		w.energy.sent(from, p)
+	}
+	if hook := w.options.OnTransmission; hook != nil {
+		hook(Transmission{w.now, from.id, p.Tuning.Frequency, p.Power, p.Airtime, p.Data, control})
+	}
+}
+
+// end takes a node's packet off the air, and hands it to all who heard it.
+func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
+	w.arrivals = w.medium.End(w.now, from.antenna, w.arrivals[:0])
+	for i := range w.arrivals {
+		a := &w.arrivals[i]
+		if int(a.At) >= len(w.stations) {
+			continue
+		}
+		if to := w.stations[a.At]; to.port != nil {
+			to.port.arrive(data, a)
+		} else {
+			to.receive(data, a)
+		}
+	}
+	for _, spy := range w.spies {
+		if attempted, failed := spy.Attempt(from.antenna, power, w.arrivals); attempted && !control {
+			w.spying.Try(w.now, failed)
+		}
+	}
+}
+
+// Port is a remote node's antenna. It acts as a [virtual.Port] does, at the world's present time.
+type Port struct {
+	// OnArrival takes each packet as it ends. OnChange warns that Sense is about to give another
+	// answer. Both are hooks, as in [Options].
+	OnArrival func(virtual.Arrival)
+	OnChange  func()
+
+	s      *station
+	timer  timer
+	packet virtual.Packet
+}
+
+// Port returns the antenna of a node that [Options] names as remote, and nil for any other.
+func (w *World) Port(id frame.NodeID) *Port {
+	if !w.Has(id) {
+		return nil
+	}
+	return w.byID[id].port
+}
+
+func newPort(s *station) *Port {
+	p := &Port{s: s}
+	p.timer = s.w.queue.add(p.finish)
+	return p
+}
+
+// Listen starts receiving, and loses any packet under way. The zero Tuning stops it.
+func (p *Port) Listen(tuning virtual.Tuning) {
+	s := p.s
+	if tuning.Frequency != 0 {
+		s.tuning = tuning
+	}
+	s.w.medium.Listen(s.antenna, tuning)
+	s.w.medium.Watch(s.antenna, -1)
+}
+
+// Send puts a copy of a packet on the air. The port's last packet ends at once if it has not yet,
+// since only a delay on the connection brings the two together.
+func (p *Port) Send(packet virtual.Packet) {
+	s, w := p.s, p.s.w
+	if w.medium.Sending(s.antenna) {
+		p.finish()
+	}
+	packet.Data = append(p.packet.Data[:0], packet.Data...)
+	packet.Power, packet.Airtime = packet.Power.Plus(w.Template.Emission.AmplifierGain), max(0, packet.Airtime)
+	p.packet = packet
+	w.queue.set(p.timer, momentOf(w.now+packet.Airtime, ending))
+	w.collector.Transmitted(w.now, s.id, packet.Tuning.Frequency, packet.Airtime, false)
+	w.begin(s, &p.packet, false)
+}
+
+func (p *Port) finish() {
+	w := p.s.w
+	w.queue.set(p.timer, never)
+	w.end(p.s, p.packet.Data, p.packet.Power, false)
+}
+
+// Sense reads the total power on the frequency that the port listens to.
+func (p *Port) Sense() hal.Reading {
+	power, receiving, _ := p.s.w.medium.Sense(p.s.antenna, p.s.w.now)
+	return hal.Reading{Level: power.DBm(), Receiving: receiving}
+}
+
+// SteadyUntil is when recorded noise or a jammer's schedule next changes what the port senses.
+// OnChange gives no warning of that.
+func (p *Port) SteadyUntil() time.Duration {
+	_, _, until := p.s.w.medium.Sense(p.s.antenna, p.s.w.now)
+	return until
+}
+
+func (p *Port) changing() {
+	if p.OnChange != nil {
+		p.OnChange()
+	}
+}
+
+func (p *Port) arrive(data []byte, a *air.Arrival) {
+	if p.OnArrival != nil {
+		level := a.Signal.DBm()
+		p.OnArrival(virtual.Arrival{Data: slices.Clone(data), Damaged: a.Damaged, Level: level, SNR: level.Over(a.Noise.DBm())})
+	}
+}

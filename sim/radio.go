@@ -1,0 +1,265 @@
+package sim
+
+import (
+	"errors"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/config"
+	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/virtual"
+	"github.com/dipper-radio/dipper/sim/air"
+)
+
+// radio is a simulated node's transceiver, with the delays of the host that drives it.
+type radio struct {
+	state  radioState
+	step   moment // when it leaves that state
+	tuning virtual.Tuning
+
+	frame     []byte // nil with no transmission under way
+	request   mesh.Transmission
+	packet    int // the index of the frame's next packet
+	freeSlots int // that an RNode still waits for
+	backoff   int // the part of those that a busy channel does not restore
+
+	framing *framing // nil where a frame is its own packet
+}
+
+// framing holds the packets of a radio that fragments frames, or puts a header before them.
+type framing struct {
+	inbox hal.Inbox
+	out   [hal.MaxFrame + 1]byte
+}
+
+type radioState uint8
+
+const (
+	off        radioState = iota
+	listening             // and nothing else
+	retuning              // deaf
+	preparing             // the host is on its way to sense the channel
+	contending            // an RNode runs its own CSMA
+	keying                // committed, and deaf, but not yet radiating
+	sending
+)
+
+// Delays of a Linux host and its chip. The ideal radio has none.
+const (
+	minLatency, maxLatency = time.Millisecond, 3 * time.Millisecond // from the node's decision to carrier sense
+	turnaround             = 250 * time.Microsecond                 // from carrier sense to the first bit
+)
+
+// An RNode waits for two free slots in a row, and then for up to fourteen more in all.
+const rnodeIdleSlots, rnodeWindow = 2, 15
+
+var errInjected = errors.New("the simulator broke this radio")
+
+func (s *station) after(delay time.Duration, r rank, state radioState) {
+	s.state, s.step = state, momentOf(s.w.now+delay, r)
+}
+
+func (s *station) powerUp() {
+	emission := &s.w.Template.Emission
+	s.radio = radio{state: listening, step: never, tuning: s.tuning}
+	s.tuning.Frequency = emission.Channels[0]
+	if emission.Profile.RNode || emission.Profile.PacketSize() > 0 {
+		s.framing = &framing{}
+	}
+}
+
+func (s *station) powerDown() {
+	if s.state == sending {
+		s.w.medium.End(s.w.now, s.antenna, nil) // a packet that is cut short reaches nobody
+	}
+	s.deafen()
+	s.state, s.step, s.frame = off, never, nil
+}
+
+func (s *station) deafen() {
+	s.pauseSampling()
+	s.run.Samples = 0 // the node would take them for the next channel's
+	s.w.medium.Listen(s.antenna, virtual.Tuning{})
+}
+
+func (s *station) listen() {
+	if s.state != retuning {
+		s.w.medium.Listen(s.antenna, s.tuning)
+		s.resumeSampling()
+		s.stir()
+	}
+}
+
+// Tune implements [mesh.Host].
+func (s *station) Tune(channel hal.Hertz) {
+	if s.state != off {
+		s.deafen()
+		s.tuning.Frequency = channel
+		s.after(s.w.Template.Capabilities.Retune, ending, retuning)
+	}
+}
+
+// Transmit implements [mesh.Host].
+func (s *station) Transmit(t mesh.Transmission) {
+	s.frame, s.request, s.packet = t.Frame, t, 0
+	if s.state == listening {
+		s.prepare()
+	}
+}
+
+func (s *station) prepare() {
+	var latency time.Duration
+	if s.w.Template.Chip != config.Ideal {
+		latency = minLatency + time.Duration(s.random.Int64N(int64(maxLatency-minLatency)))
+	}
+	s.after(latency, deciding, preparing)
+}
+
+func (s *station) stepRadio() {
+	switch s.state {
+	case retuning:
+		s.state, s.step = listening, never
+		s.listen()
+		if s.frame != nil {
+			s.prepare()
+		}
+	case preparing:
+		s.sense()
+	case contending:
+		s.contend()
+	case keying:
+		s.beginPacket()
+	case sending:
+		s.endPacket()
+	}
+}
+
+func (s *station) sense() {
+	w := s.w
+	if w.Template.Chip == config.RNode {
+		s.backoff = s.random.IntN(rnodeWindow)
+		s.freeSlots = rnodeIdleSlots + s.backoff
+		s.after(w.Template.Emission.Profile.RNodeSlot(), deciding, contending)
+		return
+	}
+	if s.request.Listen {
+		power, receiving, _ := w.medium.Sense(s.antenna, w.now)
+		if s.request.Blocked(w.reading(power, receiving)) {
+			s.finish(mesh.Busy)
+			return
+		}
+	}
+	s.commit()
+}
+
+func (s *station) contend() {
+	if _, carrier, _ := s.w.medium.Sense(s.antenna, s.w.now); carrier {
+		s.backoff = min(s.backoff, s.freeSlots)
+		s.freeSlots = rnodeIdleSlots + s.backoff
+	} else if s.freeSlots--; s.freeSlots == 0 {
+		s.commit()
+		return
+	}
+	s.after(s.w.Template.Emission.Profile.RNodeSlot(), deciding, contending)
+}
+
+func (s *station) commit() {
+	s.catchUp()
+	s.pauseSampling()
+	if s.w.Template.Chip == config.Ideal {
+		s.after(0, beginning, keying)
+	} else {
+		s.after(turnaround, beginning, keying)
+	}
+}
+
+// currentPacket is the part of the frame that is on the air, or next to go.
+func (s *station) currentPacket() []byte {
+	if s.framing == nil {
+		return s.frame
+	}
+	profile, out := &s.w.Template.Emission.Profile, s.framing.out[:0]
+	if profile.RNode {
+		return append(append(out, 0), s.frame...)
+	}
+	index := 0
+	for packet := range hal.Fragments(s.frame, profile.PacketSize()) {
+		if index == s.packet {
+			out = append(out, packet...)
+			break
+		}
+		index++
+	}
+	for profile.Modem == hal.ShockBurst && len(out) < hal.ShockBurstPacket {
+		out = append(out, 0)
+	}
+	return out
+}
+
+func (s *station) beginPacket() {
+	w := s.w
+	profile := &w.Template.Emission.Profile
+	p := &w.packet
+	p.Tuning, p.Power, p.Data = s.tuning, w.Power(), s.currentPacket()
+	p.Airtime = profile.PacketTime(len(p.Data))
+	if s.packet == 0 {
+		airtime := p.Airtime
+		if s.framing != nil {
+			airtime = profile.Airtime(len(s.frame))
+		}
+		w.collector.Transmitted(w.now, s.id, s.tuning.Frequency, airtime, s.request.Control)
+	}
+	s.after(p.Airtime, ending, sending)
+	w.begin(s, p, s.request.Control)
+}
+
+func (s *station) endPacket() {
+	w := s.w
+	w.end(s, s.currentPacket(), w.Power(), s.request.Control)
+	if s.packet++; s.packet < w.Template.Emission.Profile.Packets(len(s.frame)) {
+		s.after(hal.FragmentGap, beginning, keying)
+		return
+	}
+	s.resumeSampling()
+	s.finish(mesh.Sent)
+}
+
+func (s *station) finish(outcome mesh.Outcome) {
+	now := s.enter()
+	s.state, s.step, s.frame = listening, never, nil
+	s.node.Transmitted(now, outcome)
+}
+
+// receive passes on a packet, with what this kind of radio measures of it.
+func (s *station) receive(packet []byte, a *air.Arrival) {
+	if s.paused { // between the packets of a frame of its own
+		return
+	}
+	w := s.w
+	template := w.Template
+	rx := hal.Reception{Frame: packet, Damaged: a.Damaged, Level: hal.UnknownLevel(), SNR: hal.UnknownSNR()}
+	if a.Damaged {
+		if template.Chip == config.NRF24 || template.Chip == config.RNode {
+			return // they drop a bad packet without a word
+		}
+		rx.Frame = nil
+	}
+	if !template.Capabilities.OneBit {
+		rx.Level = a.Signal.DBm()
+	}
+	if modem := template.Emission.Profile.Modem; modem == hal.LoRa || modem == hal.Ideal {
+		rx.SNR = rx.Level.Over(w.levels.level(a.Noise))
+	}
+	if s.framing != nil {
+		var whole bool
+		s.framing.inbox.Add(&template.Emission.Profile, rx.Frame, rx.Level, rx.SNR)
+		if rx, whole = s.framing.inbox.Next(); !whole {
+			return
+		}
+	}
+	if w.energy != nil {
+		w.energy.received(s, len(packet))
+	}
+	s.node.Received(s.enter(), rx)
+	s.leave()
+}

@@ -1,0 +1,153 @@
+package sim
+
+import (
+	"math"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/config"
+	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/sim/air"
+)
+
+// sampler reads the channel for a node, with no event per sample. The medium says when the level
+// is about to change, and the sampler then works out the samples that have fallen due.
+//
+// Timelines change without saying so. For them the sampler looks again soon after each change,
+// and ever more rarely as the channel stays steady.
+type sampler struct {
+	next   time.Duration // the first sample not yet taken
+	period time.Duration
+	paused bool
+	stale  time.Duration // when samples have been held back long enough
+	run    jam.Run       // taken, but not handed over
+
+	tick             moment
+	changed, changes time.Duration // the background's last change, and its next
+}
+
+// hold is how long samples may be held back.
+func (s *sampler) hold() time.Duration {
+	return min(10*s.period, max(s.period, 100*time.Millisecond))
+}
+
+func (s *station) updatePeriod() {
+	s.period = max(s.node.SamplePeriod(), s.w.Template.Capabilities.LevelEvery, time.Microsecond)
+}
+
+// changing is the medium's warning.
+func (w *World) changing(a air.Antenna) {
+	if s := w.stations[a]; s.port != nil {
+		s.port.changing()
+	} else {
+		s.catchUp()
+	}
+}
+
+// catchUp takes the samples that were due before now.
+func (s *station) catchUp() {
+	if s.paused {
+		return
+	}
+	w := s.w
+	for !s.paused && s.next < w.now {
+		power, receiving, until := w.medium.Sense(s.antenna, s.next)
+		run := jam.Run{Reading: w.reading(power, receiving), Samples: 1, Period: s.period}
+		if rest := min(until, w.now) - s.next - 1; rest >= s.period {
+			run.Samples += int(min(rest/s.period, math.MaxInt32/2))
+		}
+		s.next += time.Duration(run.Samples) * s.period
+		if run.Reading == s.run.Reading && run.Period == s.run.Period {
+			s.run.Samples += run.Samples
+			continue
+		}
+		run, s.run = s.run, run
+		s.handOver(run)
+	}
+	if !s.paused {
+		w.medium.Watch(s.antenna, s.next)
+	}
+}
+
+func (s *station) flush() {
+	run := s.run
+	s.run.Samples, s.stale = 0, s.w.now+s.hold()
+	s.handOver(run)
+}
+
+func (s *station) handOver(run jam.Run) {
+	if run.Samples > 0 {
+		s.node.Sampled(s.w.now-s.started, run)
+		s.updatePeriod()
+		s.leave()
+	}
+}
+
+func (s *station) pauseSampling() {
+	s.paused = true
+	s.w.medium.Watch(s.antenna, hal.Never)
+}
+
+// resumeSampling skips the samples that were missed, and keeps the rhythm.
+func (s *station) resumeSampling() {
+	if missed := s.w.now - s.next; missed > 0 {
+		s.next += (missed + s.period - 1) / s.period * s.period
+	}
+	s.paused = false
+	s.w.medium.Watch(s.antenna, s.next)
+}
+
+// stir notes that the background may be different from now on.
+func (s *station) stir() {
+	s.changes, s.tick = s.w.now, min(s.tick, momentOf(s.w.now+s.hold(), deciding))
+}
+
+// look hands over all samples, and chooses when to look again. A verdict that takes the detector
+// some time thus comes at most an eighth of that time late.
+func (s *station) look() {
+	now := s.w.now
+	s.catchUp()
+	s.flush()
+	if s.changes <= now {
+		s.changed = now
+	}
+	_, s.changes = s.w.medium.Background(s.antenna, now, s.tuning.Frequency)
+	wait := min(max(s.hold(), (now-s.changed)/8), time.Hour)
+	if s.changes-now < wait-s.hold() {
+		wait = s.changes - now + s.hold()
+	}
+	s.tick = momentOf(now+wait, deciding)
+}
+
+// reading is what the radio makes of a power: whole decibels, or one bit.
+func (w *World) reading(power hal.Milliwatts, receiving bool) hal.Reading {
+	radio, profile := &w.Template.Capabilities, &w.Template.Emission.Profile
+	r := hal.Reading{
+		Level:     hal.DBm(math.Floor(float64(w.levels.level(power)) + 0.5)),
+		Receiving: receiving && profile.Modem != hal.ShockBurst && w.Template.Chip != config.RNode,
+	}
+	if radio.OneBit {
+		if r.Level < radio.Threshold {
+			r.Level = profile.NoiseFloor
+		} else {
+			r.Level = radio.Threshold
+		}
+	}
+	return r
+}
+
+// levelCache spares the logarithms of powers that keep coming back, as floors and links do.
+type levelCache [1 << levelCacheBits]struct {
+	power hal.Milliwatts
+	level hal.DBm
+}
+
+const levelCacheBits = 8
+
+func (c *levelCache) level(power hal.Milliwatts) hal.DBm {
+	slot := &c[math.Float64bits(float64(power))*0x9E3779B97F4A7C15>>(64-levelCacheBits)]
+	if slot.power != power {
+		slot.power, slot.level = power, power.DBm()
+	}
+	return slot.level
+}
