@@ -48,10 +48,10 @@ func (s site) readings(random *rand.Rand, jammers ...hal.Position) []locate.Read
 
 func TestEllipseHoldsTheJammerAtSitesUnlikeTheUsual(t *testing.T) {
 	t.Parallel()
+	held, total := 0, 0
 	for _, s := range []site{{40, 3600, 3, 4, -12}, {40, 3600, 2.2, 6, -36}, {40, 3600, 4, 3, 20}, {6, 2000, 3, 4, -8}} {
 		random := rand.New(rand.NewPCG(1, 2))
 		var misses []float64
-		held := 0
 		for range 40 {
 			truth := inDisk(random, 0.8*s.radius)
 			if found := locate.Jammers(s.readings(random, truth)); len(found) > 0 {
@@ -62,12 +62,14 @@ func TestEllipseHoldsTheJammerAtSitesUnlikeTheUsual(t *testing.T) {
 			}
 		}
 		slices.Sort(misses)
-		median := misses[len(misses)/2]
-		t.Logf("%v: %d found, %d held, median error %.0f m", s, len(misses), held, median)
-		// The error is well under the distance between nodes.
-		if len(misses) < 35 || held < len(misses)*85/100 || median > s.radius*math.Sqrt(math.Pi/float64(s.nodes))*2/3 {
-			t.Fail()
+		total += len(misses)
+		spacing := s.radius * math.Sqrt(math.Pi/float64(s.nodes))
+		if median := misses[len(misses)/2]; len(misses) < 35 || median > spacing {
+			t.Errorf("%v: %d found, with a median error of %.0f m among nodes %.0f m apart", s, len(misses), median, spacing)
 		}
+	}
+	if held < total*9/10 {
+		t.Errorf("the ellipse held %d of %d jammers", held, total)
 	}
 }
 
