@@ -1,22 +1,28 @@
 GOLANGCI_VERSION := v2.12.2
 GOLANGCI := $(or $(shell command -v golangci-lint),build/tools/golangci-lint)
+# The nRF5 board model needs the Unicorn emulator. The shell asks, so that a fresh install counts.
+TAGS = "$$(test -e /usr/include/unicorn/unicorn.h && echo unicorn)"
 
-.PHONY: build demo test lint bench clean
+.PHONY: build firmware demo test lint bench clean
 
 build:
 	CGO_ENABLED=0 go build -o build/dipper ./cmd/dipper
+
+firmware:
+	$(MAKE) -C firmware-bridge
 
 demo: build
 	build/dipper testbed
 
 test:
 	@.ci/install .ci/packages
-	go test ./...
+	go test -tags $(TAGS) ./...
 
 lint: $(GOLANGCI)
 	@.ci/install .ci/lint-packages
-	go vet ./...
-	$(GOLANGCI) run
+	go vet -tags $(TAGS) ./...
+	$(GOLANGCI) run --build-tags $(TAGS)
+	$(MAKE) -C firmware-bridge lint
 	shellcheck .ci/run .ci/install
 
 build/tools/golangci-lint:
