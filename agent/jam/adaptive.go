@@ -24,6 +24,7 @@ func NewAdaptive(env Env) Detector {
 	if env.Profile.Modem != "" {
 		d.longestFrame = env.Profile.SendTime(hal.MaxFrame)
 	}
+	d.conclude()
 	return d
 }
 
@@ -36,6 +37,7 @@ type adaptive struct {
 	alarm    alarm
 	band     *Band
 
+	verdict      Verdict
 	longestFrame time.Duration
 	recent       hal.DBm // the level over the last few samples
 }
@@ -64,6 +66,7 @@ func (d *adaptive) Sampled(run Run) {
 		over: level.Over(d.floor.level), samples: float64(run.Samples),
 		period: run.Period, length: time.Duration(run.Samples) * run.Period,
 	}
+	wasRaised := d.alarm.raised
 	d.band.advance(s.length)
 	if d.floor.level.Known() {
 		if run.Receiving {
@@ -72,8 +75,9 @@ func (d *adaptive) Sampled(run Run) {
 			d.judge(level, &s)
 		}
 	}
-	if !run.Receiving {
-		d.floor.add(level, &s, d.alarm.raised || d.ladder.doubtful)
+	learnt := !run.Receiving && d.floor.add(level, &s, d.alarm.raised || d.ladder.doubtful)
+	if learnt || d.alarm.raised != wasRaised || d.load.fresh() {
+		d.conclude()
 	}
 }
 
@@ -130,9 +134,12 @@ func (d *adaptive) Observed(f Frame) {
 			d.rhythms[i].explain(d.longestFrame)
 		}
 	}
+	d.conclude()
 }
 
-func (d *adaptive) Verdict() Verdict {
+func (d *adaptive) Verdict() Verdict { return d.verdict }
+
+func (d *adaptive) conclude() {
 	v := Verdict{State: Jammed, Floor: d.floor.level}
 	switch {
 	case d.alarm.raised:
@@ -148,7 +155,7 @@ func (d *adaptive) Verdict() Verdict {
 	default:
 		v.State = Clear
 	}
-	return v
+	d.verdict = v
 }
 
 // Suspicious rests once a constant jammer is known, since there is no more to learn until it stops.

@@ -84,19 +84,21 @@ func (f *floor) plausible(level hal.DBm) hal.DBm {
 // noiseTop is the height over the floor that noise alone seldom reaches.
 func (f *floor) noiseTop() hal.DB { return 6 + f.spread }
 
-// add counts a stretch. While the detector has doubts the floor may only fall.
-func (f *floor) add(level hal.DBm, s *stretch, doubtful bool) {
+// add counts a stretch, and reports whether it ended a block. While the detector has doubts the
+// floor may only fall.
+func (f *floor) add(level hal.DBm, s *stretch, doubtful bool) bool {
 	samples := min(int(s.samples), 8*blockSamples)
 	f.counts[int(level-lowestLevel+0.5)] += uint16(samples)
 	f.samples += samples
 	f.elapsed += s.length
 	if f.samples < blockSamples && (f.elapsed < blockTime || f.samples < fewestSamples) {
-		return
+		return false
 	}
 	if !f.fixed {
 		f.learn(doubtful)
 	}
 	f.counts, f.samples, f.elapsed = [len(f.counts)]uint16{}, 0, 0
+	return true
 }
 
 func (f *floor) learn(doubtful bool) {

@@ -25,7 +25,7 @@ type rungShape struct {
 var rungShapes = [...]rungShape{
 	{low: 38, high: 200, atFloor: 34, under: 17, limit: 34, slowLimit: 20, needsLevel: true},
 	{low: 20, high: 200, atFloor: 64, under: 4, limit: 256, slowLimit: 48, needsLevel: true},
-	{low: 4, high: 200, atFloor: 80, under: 10, limit: 480, slowLimit: 96},
+	{low: 4, high: 200, atFloor: 80, under: 16, limit: 448, slowLimit: 96},
 	{low: 4.5, high: 12, atFloor: 10, under: 0.75, limit: 80, slowLimit: 80, changingOnly: true},
 }
 

@@ -28,6 +28,9 @@ func (l *load) add(s *stretch, busy, unexplained bool) {
 	}
 }
 
+// fresh reports whether the last stretch ended a tick.
+func (l *load) fresh() bool { return l.tick.all == 0 }
+
 func (l *load) update(period time.Duration) {
 	all := float64(l.tick.all)
 	slow := all / float64(max(10*time.Second, 64*period))

@@ -23,8 +23,8 @@ type Log struct {
 // NewLog starts an empty log.
 func NewLog(detector Detector) *Log { return &Log{Alarms: []Alarm{}, detector: detector} }
 
-// Add gives the detector the next run, and returns its verdict.
-func (l *Log) Add(run Run) Verdict {
+// Add gives the detector the next run.
+func (l *Log) Add(run Run) {
 	l.detector.Sampled(run)
 	l.Samples += int64(run.Samples)
 	verdict := l.detector.Verdict()
@@ -39,5 +39,4 @@ func (l *Log) Add(run Run) Verdict {
 		l.Alarms[len(l.Alarms)-1].End = new(l.Samples - 1)
 	}
 	l.jammed = jammed
-	return verdict
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/dipper-radio/dipper/agent/input"
 	"github.com/dipper-radio/dipper/hal"
@@ -20,13 +21,15 @@ const maxLine = 4096
 
 // Reader streams a trace in constant memory. Its errors, but for [io.EOF], are [*input.Error].
 type Reader struct {
-	name    string
-	source  io.Closer
-	lines   *bufio.Scanner
-	line    int
-	header  []byte
-	table   *table // nil until the first sample
-	samples int64
+	name     string
+	source   io.Closer
+	lines    *bufio.Scanner
+	line     int
+	header   []byte // the last heading
+	headings int
+	radio    *Radio
+	table    *table // nil until the first sample
+	samples  int64
 }
 
 // Open starts to read the trace in a file.
@@ -42,7 +45,23 @@ func Open(path string) (*Reader, error) {
 func NewReader(name string, text io.ReadCloser) *Reader {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, maxLine), maxLine)
+	lines.Split(scanLines)
 	return &Reader{name: name, source: text, lines: lines}
+}
+
+// scanLines also ends a line at a lone carriage return.
+func scanLines(data []byte, atEOF bool) (int, []byte, error) {
+	advance, line, err := bufio.ScanLines(data, atEOF)
+	if line == nil {
+		line = data[:max(0, len(data)-1)]
+	}
+	if end := bytes.IndexByte(line, '\r'); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	if advance == 0 {
+		return 0, nil, err
+	}
+	return advance, line, err
 }
 
 // Close releases the file.
@@ -52,15 +71,23 @@ func (r *Reader) Close() error { return r.source.Close() }
 func (r *Reader) Next() (hal.Reading, error) {
 	for r.lines.Scan() {
 		r.line++
-		text := bytes.Trim(r.lines.Bytes(), " \r")
-		if isEmpty(text) {
+		text := bytes.Trim(r.lines.Bytes(), " ")
+		var reading hal.Reading
+		var fault *input.Error
+		switch {
+		case r.table == nil && bytes.HasPrefix(text, []byte(signature)):
+			if r.radio, fault = parseRadio(text[len(signature):]); fault == nil {
+				continue
+			}
+		case isEmpty(text):
 			continue
-		}
-		if r.table == nil && isWords(text) && r.line <= maxPreamble {
+		case r.table == nil && r.headings < maxHeadings && isWords(text):
 			r.header = append(r.header[:0], text...)
+			r.headings++
 			continue
+		default:
+			reading, fault = r.parse(text)
 		}
-		reading, fault := r.parse(text)
 		if fault != nil {
 			fault.File, fault.Line = r.name, r.line
 			return hal.Reading{}, fault
@@ -96,21 +123,39 @@ func (r *Reader) ending() error {
 	}
 }
 
-// Load reads all the levels of a trace.
-func Load(path string) ([]hal.DBm, error) {
+// Period is the mean time between the samples read so far. It is zero unless the trace has a
+// time column whose unit is plain: dates and times of day, or a header such as time_s or time_ms.
+func (r *Reader) Period() time.Duration {
+	if r.samples < 2 {
+		return 0
+	}
+	return r.table.clock.span() / time.Duration(r.samples-1)
+}
+
+// Radio is the radio that made the recording, or nil if the lines read so far do not say.
+func (r *Reader) Radio() *Radio { return r.radio }
+
+// Trace is a whole recording.
+type Trace struct {
+	Levels []hal.DBm
+	Period time.Duration // see [Reader.Period]
+}
+
+// Load reads all of a trace.
+func Load(path string) (Trace, error) {
 	reader, err := Open(path)
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
 	defer reader.Close()
 	var levels []hal.DBm
 	for {
 		reading, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			return levels, nil
+			return Trace{Levels: levels, Period: reader.Period()}, nil
 		}
 		if err != nil {
-			return nil, err
+			return Trace{}, err
 		}
 		levels = append(levels, reading.Level)
 	}

@@ -13,8 +13,8 @@ import (
 const (
 	formatRemedy = "a trace has one level in dBm per line, or a time and a level column"
 
-	// maxPreamble is how many lines of title and header may come before the first sample.
-	maxPreamble = 20
+	// maxHeadings is how many lines of title and header may come before the first sample.
+	maxHeadings = 20
 
 	// No receiver reads beyond these.
 	minLevel, maxLevel = -200, 40
@@ -28,7 +28,6 @@ var (
 	receivingName = regexp.MustCompile(`(?i)^receiving$`)
 	numberStart   = regexp.MustCompile(`(?i)^["\s]*([-+−]?[.,]?\d|[-+]?(nan|inf)\b)|[,;\t]["\s]*[-−]\d`)
 	decimalComma  = regexp.MustCompile(`^"?[-−]\d+,\d+"?$`)
-	clockTime     = regexp.MustCompile(`\d:\d\d|^\d+[-/.]\d+[-/.]\d+$`)
 )
 
 // table is the layout of a trace's lines, which its header and first sample settle.
@@ -37,8 +36,7 @@ type table struct {
 	width                  int
 	level, time, receiving int // columns
 	cells                  [][]byte
-	lastTime               float64
-	timed                  bool
+	clock                  clock
 }
 
 func isEmpty(line []byte) bool {
@@ -86,7 +84,7 @@ func (t *table) findNamed(names [][]byte) *input.Error {
 		case levelName.Match(name):
 			t.level = column
 		case timeName.Match(name) && t.time == absent:
-			t.time = column
+			t.time, t.clock.unit = column, unitOf(name)
 		case receivingName.Match(name):
 			t.receiving = column
 		}
@@ -171,21 +169,7 @@ func (t *table) parse(line []byte) (hal.Reading, *input.Error) {
 	if t.time == absent {
 		return reading, nil
 	}
-	return reading, t.checkTime(t.cells[t.time])
-}
-
-func (t *table) checkTime(cell []byte) *input.Error {
-	at, ok := number(cell)
-	switch {
-	case !ok && clockTime.Match(cell):
-	case !ok:
-		return &input.Error{Problem: fmt.Sprintf("%.40q is not a time", cell), Remedy: "write a number or a time of day"}
-	case t.timed && at < t.lastTime:
-		return &input.Error{Problem: fmt.Sprintf("time runs backwards, from %g to %g", t.lastTime, at), Remedy: "sort the trace by time"}
-	default:
-		t.lastTime, t.timed = at, true
-	}
-	return nil
+	return reading, t.clock.tick(t.cells[t.time])
 }
 
 func trimUnit(cell []byte) []byte {

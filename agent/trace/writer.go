@@ -3,6 +3,7 @@ package trace
 import (
 	"bufio"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,8 +22,12 @@ type Writer struct {
 	text *bufio.Writer
 }
 
-// Create starts a new trace, gzipped if its name ends in .gz. The note is one line for people.
-func Create(path, note string) (*Writer, error) {
+// Create starts a new trace, gzipped if its name ends in .gz.
+func Create(path string, radio Radio) (*Writer, error) {
+	about, err := json.Marshal(stamp{version, radio})
+	if err != nil {
+		return nil, err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, &input.Error{File: path, Problem: "this file exists", Remedy: "choose another name"}
@@ -35,7 +40,7 @@ func Create(path, note string) (*Writer, error) {
 		w.zip = gzip.NewWriter(file)
 		w.text.Reset(w.zip)
 	}
-	fmt.Fprintf(w.text, "# dipper trace, version 1: %s\ntime_s,level_dbm,receiving\n", note)
+	fmt.Fprintf(w.text, "%s%s\ntime_s,level_dbm,receiving\n", signature, about)
 	return w, nil
 }
 
