@@ -150,7 +150,8 @@ func (p *Profile) Waveform() Waveform {
 	case LoRa:
 		return Waveform{Modem: LoRa, SF: p.SF, Bandwidth: p.Bandwidth, LowRate: p.LowRate, Sync: LoRaSyncWord}
 	case FSK:
-		return Waveform{Modem: FSK, Bitrate: p.Bitrate, Sync: FSKSyncWord}
+		const clock = 32 * Mbps // the chip divides it by a whole number
+		return Waveform{Modem: FSK, Bitrate: clock / ((clock + p.Bitrate/2) / p.Bitrate), Sync: FSKSyncWord}
 	case ShockBurst:
 		return Waveform{Modem: ShockBurst, Bitrate: p.Bitrate, Sync: ShockBurstAddress}
 	default:
