@@ -179,8 +179,11 @@ func (t *positionTable) guessColumns() error {
 func (t *positionTable) places(scale float64) ([]Place, error) {
 	for _, r := range t.rows {
 		if len(r.cells) <= max(t.id, t.axes[0], t.axes[1]) || len(r.cells) > t.width {
-			return nil, t.fault(r, fmt.Sprintf("this row has %d values, but the table has %d columns", len(r.cells), t.width),
+			return nil, t.fault(r, fmt.Sprintf("this row fills %d of the table's %d columns", len(r.cells), t.width),
 				"give each node one full row, and start any other line with #")
+		}
+		if summary.MatchString(r.cells[0]) {
+			return nil, t.fault(r, "this row sums up the others, and is no node", "remove it, or start it with #")
 		}
 		t.noteDecimalMark(r.cells[t.axes[0]])
 		t.noteDecimalMark(r.cells[t.axes[1]])
@@ -218,6 +221,7 @@ func (t *positionTable) places(scale float64) ([]Place, error) {
 }
 
 var (
+	summary     = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum|mean|average):?$`)
 	wholeNumber = regexp.MustCompile(`^-?\d+(\.0+)?$`)
 
 	// The mark in 1,234 or 1.234 may be decimal or may set off thousands.

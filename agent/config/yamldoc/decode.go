@@ -89,7 +89,7 @@ func (v *Value) decodeStruct(target reflect.Value) error {
 			return item.fault("unknown key", keyRemedy(target.Type(), item.name))
 		}
 		f := fields[i]
-		if item.shape == blank && !f.required && f.typ.Kind() == reflect.Struct && f.typ != positionType {
+		if item.shape == blank && !f.required && isSection(f.typ) {
 			continue // a section whose lines are all commented out
 		}
 		if err := item.decode(target.FieldByIndex(f.index), f.tag); err != nil {

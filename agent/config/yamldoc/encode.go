@@ -68,7 +68,7 @@ func encodeStruct(from, defaults reflect.Value) *Value {
 		value, usual := from.FieldByIndex(f.index), defaults.FieldByIndex(f.index)
 		switch {
 		case f.source || !f.required && value.IsZero() && usual.IsZero():
-		case f.typ.Kind() == reflect.Struct && encode(value).shape == section:
+		case isSection(f.typ):
 			v.addCopy(f.key, encodeStruct(value, usual))
 		default:
 			v.addCopy(f.key, encode(value))

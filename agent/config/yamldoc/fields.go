@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"cmp"
+	"encoding"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,6 +37,11 @@ func fieldsOf(t reflect.Type) []field {
 	return fields
 }
 
+// isSection reports whether a type is a struct that is written key by key.
+func isSection(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t != positionType && !reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
 func keysOf(t reflect.Type) []string {
 	var keys []string
 	for _, f := range fieldsOf(t) {
@@ -63,7 +69,7 @@ func keyRemedy(t reflect.Type, key string) string {
 // homeOf finds the section below a struct that has a key.
 func homeOf(t reflect.Type, key string) string {
 	for _, f := range fieldsOf(t) {
-		if f.typ.Kind() != reflect.Struct || f.typ == positionType {
+		if !isSection(f.typ) {
 			continue
 		}
 		if slices.Contains(keysOf(f.typ), key) {

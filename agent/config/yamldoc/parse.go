@@ -2,9 +2,7 @@ package yamldoc
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -14,15 +12,6 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/dipper-radio/dipper/agent/input"
-)
-
-// The limits of a document.
-const (
-	MaxFileSize = 2_000_000
-	maxValues   = 250_000 // with aliases expanded
-	maxDepth    = 32
-	maxKeys     = 1000 // in one section
-	maxKeyBytes = 200
 )
 
 // Load reads a file and applies overrides of the form a.b.0.c=VALUE.
@@ -63,9 +52,9 @@ func parse(from *origin, text string) (*Value, error) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, b.fault(syntax.GetToken(), excerpt(syntax.GetMessage()), syntaxRemedy(syntax.GetMessage()))
+		return nil, b.fault(syntax.GetToken(), excerpt(syntax.GetMessage()), syntaxRemedy(text, syntax.GetMessage()))
 	} else if err != nil {
-		return nil, b.fault(nil, err.Error(), syntaxRemedy(""))
+		return nil, b.fault(nil, err.Error(), syntaxRemedy(text, ""))
 	}
 	root := &Value{origin: from}
 	for _, document := range file.Docs {
@@ -82,11 +71,17 @@ func parse(from *origin, text string) (*Value, error) {
 	return root, nil
 }
 
-func syntaxRemedy(message string) string {
-	if strings.Contains(message, "already defined") {
+func syntaxRemedy(text, message string) string {
+	switch {
+	case strings.Contains(message, "already defined"):
 		return "keep one of the two"
+	case strings.Contains(text, "\u00a0"):
+		return "the file holds no-break spaces, as pasted text may; replace them with plain ones"
+	case strings.Contains(text, "```"):
+		return "remove the lines of ``` around the text"
+	default:
+		return "indent with spaces, put a space after each colon, and close every bracket and quote"
 	}
-	return "indent with spaces, put a space after each colon, and close every bracket and quote"
 }
 
 // builder turns the library's syntax tree into Values.
@@ -107,54 +102,6 @@ func lineOf(at *token.Token) int {
 	return at.Position.Line
 }
 
-// checkSize refuses the shapes on which the parser needs quadratic time or memory: deep nesting,
-// long keys and sections with very many keys.
-func (b *builder) checkSize(tokens token.Tokens) error {
-	type block struct{ column, keys int }
-	var blocks []block
-	brackets := 0
-	for _, t := range tokens {
-		start := t
-		if t.Type == token.MappingValueType && t.Prev != nil {
-			if start = t.Prev; len(start.Value) > maxKeyBytes {
-				return b.fault(t, "this key is too long", "check that it is the right file")
-			}
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.SequenceEntryType, token.MappingValueType, token.MappingKeyType:
-			if brackets > 0 {
-				continue
-			}
-			column := start.Position.Column
-			blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.column > column })
-			if len(blocks) == 0 || blocks[len(blocks)-1].column < column {
-				blocks = append(blocks, block{column: column})
-			}
-			if inner := &blocks[len(blocks)-1]; t.Type == token.MappingValueType {
-				if inner.keys++; inner.keys > maxKeys {
-					return b.tooWide(t)
-				}
-			}
-		}
-		if brackets+len(blocks) > maxDepth {
-			return b.tooDeep(t)
-		}
-	}
-	return nil
-}
-
-func (b *builder) tooDeep(at *token.Token) error {
-	return b.fault(at, fmt.Sprintf("values nest more than %d deep", maxDepth), "check the brackets, indentation and aliases")
-}
-
-func (b *builder) tooWide(at *token.Token) error {
-	return b.fault(at, fmt.Sprintf("a section has more than %d keys", maxKeys), "check that it is the right file")
-}
-
 func (b *builder) build(node ast.Node, depth int) (*Value, error) {
 	if node == nil {
 		return &Value{origin: b.origin}, nil
@@ -164,7 +111,7 @@ func (b *builder) build(node ast.Node, depth int) (*Value, error) {
 		return nil, b.tooDeep(at)
 	}
 	if b.values++; b.values > maxValues {
-		return nil, b.fault(at, fmt.Sprintf("the file holds more than %d values once its aliases are expanded", maxValues), "shorten it")
+		return nil, b.tooLong(at)
 	}
 	v := &Value{origin: b.origin, line: lineOf(at)}
 	switch n := node.(type) {
@@ -210,9 +157,6 @@ func (b *builder) fillList(v *Value, n *ast.SequenceNode, depth int) error {
 
 func (b *builder) fillSection(v *Value, pairs []*ast.MappingValueNode, depth int) error {
 	v.shape = section
-	if len(pairs) > maxKeys {
-		return b.tooWide(pairs[0].GetToken())
-	}
 	var merged []*Value
 	for _, pair := range pairs {
 		key, err := b.build(pair.Key, depth)
@@ -240,9 +184,12 @@ func (b *builder) fillSection(v *Value, pairs []*ast.MappingValueNode, depth int
 			return other.fault("<< merges only sections", "give it an alias of one, such as *radio")
 		}
 		for _, item := range other.items {
-			if v.index(item.name) < 0 && len(v.items) < maxKeys {
+			if v.index(item.name) < 0 {
 				v.add(item.name, item)
 			}
+		}
+		if len(v.items) > maxKeys {
+			return b.tooWide(pairs[0].GetToken())
 		}
 	}
 	return nil
