@@ -79,7 +79,7 @@ func LoadNode(path string, overrides []string) (*Node, error) {
 	if err := document.Decode(n); err != nil {
 		return nil, err
 	}
-	for _, check := range []func() error{n.Check, n.checkNames, n.checkRadio, n.checkPosition, n.checkMQTT} {
+	for _, check := range []func() error{n.checkNames, n.Check, n.checkRadio, n.checkPosition, n.checkMQTT} {
 		if err := check(); err != nil {
 			return nil, err
 		}
