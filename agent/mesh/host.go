@@ -6,6 +6,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/agent/mac"
 	"github.com/dipper-radio/dipper/agent/policy"
 	"github.com/dipper-radio/dipper/agent/route"
 	"github.com/dipper-radio/dipper/hal"
@@ -18,6 +19,8 @@ type Config struct {
 	Boot frame.BootID // random, and never used before
 	Seed uint64
 
+	Ciphers frame.Ciphers // shared by the nodes of one simulation; otherwise nil
+
 	Profile  hal.Profile
 	Channels []hal.Hertz // the radio starts on the first
 	Radio    hal.Capabilities
@@ -26,6 +29,8 @@ type Config struct {
 	Beacon   time.Duration // between beacons when nothing changes; zero suits it to the profile
 	Lifetime time.Duration // of a packet; zero means DefaultLifetime
 	Stats    time.Duration // between stats events; zero for none
+
+	Handshake mac.Handshake
 
 	Router   func(route.Env) route.Router
 	Detector func(jam.Env) jam.Detector
@@ -52,7 +57,7 @@ type Host interface {
 	Deliver(Delivery)
 
 	// Settled tells the application that a packet of its own has left this node: taken by a
-	// neighbour if the reason is empty, otherwise dropped.
+	// neighbour if the reason is empty, otherwise dropped. It is called once for each packet.
 	Settled(id frame.PacketID, reason event.Reason)
 
 	Report(event.Event)
@@ -61,31 +66,17 @@ type Host interface {
 	Save(name string, state []byte)
 }
 
-// Transmission is a frame for the channel that the radio is tuned to.
-type Transmission struct {
-	Frame []byte
-
-	// With Listen the host first senses the channel, and gives up if [Transmission.Blocked].
-	Listen    bool
-	BusyAbove hal.DBm
-
-	Airtime time.Duration
-	Control bool // a beacon, or a routing or channel message
-}
-
-// Blocked is carrier sense.
-func (t Transmission) Blocked(r hal.Reading) bool {
-	return t.Listen && (r.Receiving || r.Level > t.BusyAbove)
-}
-
-// Outcome is how a transmission ended.
-type Outcome uint8
+// What passes between the MAC and the host's radio.
+type (
+	Transmission = mac.Transmission
+	Outcome      = mac.Outcome
+)
 
 // The outcomes of a transmission.
 const (
-	Sent   Outcome = iota
-	Busy           // carrier sense stopped it
-	Failed         // the radio is at fault; it may or may not have gone out
+	Sent   = mac.Sent
+	Busy   = mac.Busy
+	Failed = mac.Failed
 )
 
 // Message is a packet that the application wants sent.

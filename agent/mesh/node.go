@@ -6,69 +6,182 @@
 package mesh
 
 import (
-	"errors"
+	"cmp"
+	"math/rand/v2"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/agent/mac"
+	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/policy"
+	"github.com/dipper-radio/dipper/agent/route"
+	"github.com/dipper-radio/dipper/agent/spectrum"
 	"github.com/dipper-radio/dipper/hal"
 )
 
-// Why Send may refuse a message.
-var (
-	ErrQueueFull   = errors.New("the queue is full")
-	ErrTooLong     = errors.New("the payload does not fit one packet")
-	ErrDestination = errors.New("the destination must be another node")
-)
-
 // Node is one member of a mesh.
-type Node struct{}
+type Node struct {
+	mac       *mac.MAC
+	neighbors *neighbor.Table
+	spectrum  *spectrum.Spectrum
+	router    route.Router
+	host      Host
+	choresAt  time.Duration
+	counters  event.Counters
+
+	config Config
+	rand   *rand.Rand
+	pace   time.Duration
+	job    mac.Job
+
+	control control
+	traffic traffic
+	chores  chores
+}
+
+// parts is the node as its parts see it, so that what they call stays out of the host's sight.
+type parts struct{ *Node }
 
 // New starts a node at time zero. The radio is listening on the first channel.
-func New(config Config, host Host) *Node { return &Node{} }
+func New(config Config, host Host) *Node {
+	n := &Node{config: config, host: host, rand: rand.New(rand.NewPCG(config.Seed, uint64(config.ID)))}
+	c := &n.config
+	c.Lifetime = cmp.Or(c.Lifetime, DefaultLifetime)
+	c.Beacon = cmp.Or(c.Beacon, BeaconPeriod(&c.Profile, c.Limiter.Share(c.Channels[0])))
+	n.pace = c.Profile.SendTime(typicalFrame) + c.Profile.Slack + c.Profile.AccessDelay()
+
+	n.spectrum = spectrum.New(spectrum.Config{
+		Profile: &c.Profile, Channels: c.Channels, Radio: c.Radio, Detector: c.Detector,
+		Saved: c.Saved[savedFloors], Listener: parts{n},
+	})
+	n.neighbors = neighbor.New(neighbor.Config{
+		ID: c.ID, Key: c.Key, Ciphers: c.Ciphers, Profile: &c.Profile, Period: c.Beacon,
+		Counters: &n.counters, Listener: parts{n},
+	})
+	n.mac = mac.New(mac.Config{
+		ID: c.ID, Profile: &c.Profile, Limiter: c.Limiter, Handshake: c.Handshake, Rand: n.rand, Counters: &n.counters,
+		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Ciphers), Spectrum: n.spectrum, Radio: host, Client: parts{n},
+	})
+	n.traffic.seq = n.rand.Uint32()
+	n.startControl()
+	n.startChores()
+	n.Use(0, c.Router, c.Policy)
+	return n
+}
+
+// Use changes the routing method and the policy. Either may be nil, to keep the one in use.
+func (n *Node) Use(now time.Duration, router func(route.Env) route.Router, chooser func(policy.Env) policy.Policy) {
+	if chooser != nil {
+		n.mac.Policy = chooser(policy.Env{Rand: n.rand, Saved: n.config.Saved[savedPolicy]})
+	}
+	if router != nil {
+		n.router = router(route.Env{
+			ID: n.config.ID, Profile: &n.config.Profile, Neighbors: n.neighbors, Rand: n.rand, Node: parts{n},
+			Pace: n.pace, Beacon: n.config.Beacon,
+		})
+		n.router.LinksChanged(now)
+		parts{n}.Retry(now)
+	}
+}
 
 // Received takes a frame, or the news of a damaged one. The frame is not changed.
-func (n *Node) Received(now time.Duration, rx hal.Reception) {}
+func (n *Node) Received(now time.Duration, rx hal.Reception) {
+	observed := jam.Frame{Fate: jam.Heard, Margin: n.neighbors.Margin(rx.Level)}
+	if rx.Damaged {
+		n.counters.Damaged++
+		observed.Fate = jam.Damaged
+		n.spectrum.Observed(now, observed)
+		return
+	}
+	heard, standing := n.neighbors.Receive(now, &rx)
+	if standing == neighbor.Rejected {
+		observed.Fate = jam.Foreign
+	}
+	if n.spectrum.Observed(now, observed); standing != neighbor.Trusted {
+		return
+	}
+	n.traffic.arrival.Level, n.traffic.arrival.SNR = rx.Level, rx.SNR
+	n.mac.Received(now, heard)
+	switch {
+	case heard.Kind == frame.KindBeacon:
+		n.router.Advertised(now, heard.Sender, heard.Beacon.Routing)
+	case heard.Kind == frame.KindUpdate:
+		n.router.Advertised(now, heard.Sender, heard.Body)
+	case heard.Kind == frame.KindData && heard.To == frame.Everyone:
+		n.take(now, heard)
+	case heard.Kind == frame.KindData && heard.To != n.config.ID:
+		n.overhear(now, heard)
+	}
+}
 
 // Transmitted ends the transmission under way.
-func (n *Node) Transmitted(now time.Duration, outcome Outcome) {}
+func (n *Node) Transmitted(now time.Duration, outcome Outcome) { n.mac.Transmitted(now, outcome) }
 
 // Sampled takes readings of the tuned channel, made every [Node.SamplePeriod] while the radio was
 // not transmitting. A host may hold them back for ten periods to merge equal ones.
-func (n *Node) Sampled(now time.Duration, run jam.Run) {}
+func (n *Node) Sampled(now time.Duration, run jam.Run) { n.spectrum.Sampled(now, run) }
 
 // SamplePeriod is how often the node wants the channel read at present.
-func (n *Node) SamplePeriod() time.Duration { return 10 * time.Millisecond }
+func (n *Node) SamplePeriod() time.Duration { return n.spectrum.SamplePeriod() }
 
 // Wake lets the node do what is due.
-func (n *Node) Wake(now time.Duration) {}
-
-// Deadline is when the node next needs [Node.Wake].
-func (n *Node) Deadline() time.Duration { return hal.Never }
-
-// Send queues a message.
-func (n *Node) Send(now time.Duration, m Message) (frame.PacketID, error) {
-	return frame.PacketID{}, nil
+func (n *Node) Wake(now time.Duration) {
+	if now >= n.choresAt {
+		n.doChores(now)
+	}
+	n.mac.Wake(now)
 }
 
-// HasRoom reports whether Send would queue another message for a destination.
-func (n *Node) HasRoom(to frame.NodeID) bool { return true }
-
-// MaxPayload is the longest payload that Send takes.
-func (n *Node) MaxPayload() int { return frame.MaxPayload }
+// Deadline is when the node next needs [Node.Wake].
+func (n *Node) Deadline() time.Duration { return min(n.mac.Deadline(), n.choresAt) }
 
 // Moved gives the node its position.
-func (n *Node) Moved(now time.Duration, to hal.Position) {}
+func (n *Node) Moved(_ time.Duration, to hal.Position) {
+	n.neighbors.Self.Located, n.neighbors.Self.Position = true, to
+}
 
 // RadioFailed stops the node from using the radio. A transmission under way has been ended first.
-func (n *Node) RadioFailed(now time.Duration, fault error) {}
+func (n *Node) RadioFailed(now time.Duration, fault error) {
+	n.spectrum.Failed(fault)
+	n.mac.Stop(now)
+}
 
 // RadioRestored says that the radio is listening again, on the first channel.
-func (n *Node) RadioRestored(now time.Duration, radio hal.Capabilities) {}
+func (n *Node) RadioRestored(now time.Duration, radio hal.Capabilities) {
+	n.spectrum.Restored(radio)
+	n.mac.Resume(now)
+	n.retryAll(now)
+	n.announce(now, 1)
+}
 
-// Stats returns the node's present account.
-func (n *Node) Stats(now time.Duration) *event.Stats { return &event.Stats{} }
+func (n parts) Report(e event.Event) { n.host.Report(e) }
 
-// Stop reports the last stats, and saves what the next boot can use.
-func (n *Node) Stop(now time.Duration) {}
+func (n parts) LinksChanged(now time.Duration) { n.router.LinksChanged(now) }
+
+func (n parts) AirChanged(now time.Duration, air neighbor.Air) {
+	if n.neighbors.SetAir(now, air) {
+		n.announce(now, 1)
+	}
+}
+
+// Next sends control frames first: without them the data would soon have nowhere to go.
+func (n parts) Next(now time.Duration) (*mac.Job, time.Duration) {
+	if n.nextControl(now) {
+		return &n.job, now
+	}
+	ready, later := n.nextPacket(now)
+	if ready {
+		return &n.job, now
+	}
+	return nil, min(later, n.control.due())
+}
+
+func (n parts) Finished(now time.Duration, result mac.Result) {
+	if n.job.Kind == frame.KindData {
+		n.packetFinished(now, result)
+	} else {
+		n.controlFinished(now, result)
+	}
+}

@@ -1,0 +1,127 @@
+package frame
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// Cipher seals and opens the frames of one boot of one node: AES-128-GCM, with the frame's
+// counter as the nonce.
+type Cipher struct{ aead cipher.AEAD }
+
+// Ciphers lets the nodes of one simulation share the cipher of each boot, where each would
+// otherwise derive a copy. The nil Ciphers shares nothing.
+type Ciphers map[origin]Cipher
+
+type origin struct {
+	key  Key
+	boot BootID
+}
+
+// Of returns the cipher of a boot.
+func (c Ciphers) Of(key Key, boot BootID) Cipher {
+	if shared, ok := c[origin{key, boot}]; ok {
+		return shared
+	}
+	block := must(aes.NewCipher(key.Derive("frames", boot[:], 16)))
+	return Cipher{must(cipher.NewGCMWithTagSize(block, tagSize))}
+}
+
+// Derive makes a secret of up to 32 bytes for one purpose.
+func (k Key) Derive(purpose string, salt []byte, size int) []byte {
+	return must(hkdf.Key(sha256.New, k[:], salt, "dipper 1 "+purpose, size))
+}
+
+// must is for calls that fail only on sizes, which are constant here.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// workspace keeps the buffers that would otherwise be allocated for each frame.
+type workspace struct {
+	nonce [12]byte
+	bytes [hal.MaxFrame]byte
+}
+
+func (w *workspace) nonceFor(counter uint32) []byte {
+	binary.BigEndian.PutUint32(w.nonce[8:], counter)
+	return w.nonce[:]
+}
+
+// Sealer seals one node's frames.
+type Sealer struct {
+	key     Key
+	id      NodeID
+	boot    BootID
+	cipher  Cipher
+	counter uint32
+	workspace
+}
+
+// NewSealer starts a boot.
+func NewSealer(key Key, id NodeID, boot BootID, shared Ciphers) *Sealer {
+	s := &Sealer{key: key, id: id, boot: boot, cipher: shared.Of(key, boot)}
+	if shared != nil {
+		shared[origin{key, boot}] = s.cipher
+	}
+	return s
+}
+
+// Boot is the id under which frames are being sealed.
+func (s *Sealer) Boot() BootID { return s.boot }
+
+// Counter is that of the last frame.
+func (s *Sealer) Counter() uint32 { return s.counter }
+
+// Seal returns a frame that is valid until the next call. It must fit [hal.MaxFrame].
+func (s *Sealer) Seal(kind Kind, to NodeID, stamp, body []byte) []byte {
+	if s.counter == math.MaxUint32 {
+		// The nonces are used up. To its neighbours the node now looks restarted.
+		*s = *NewSealer(s.key, s.id, BootID(s.key.Derive("next boot", s.boot[:], len(s.boot))), nil)
+	}
+	s.counter++
+	head := append(s.bytes[:0], Version<<versionShift|byte(len(stamp)/2)<<stampShift|byte(kind))
+	head = AppendID(AppendID(head, s.id), to)
+	head = binary.BigEndian.AppendUint32(head, s.counter)
+	if kind == KindBeacon {
+		head = append(head, s.boot[:]...)
+	}
+	plain := append(append(head[len(head):], stamp...), body...)
+	return s.cipher.aead.Seal(head, s.nonceFor(s.counter), plain, head)
+}
+
+// Opener opens frames. Its zero value is ready.
+type Opener struct{ workspace }
+
+// Open checks a frame whose header was read, and fills f, which is valid until the next call.
+func (o *Opener) Open(f *Frame, c Cipher, h Header, sealed []byte) (authentic bool) {
+	if c.aead == nil {
+		return false
+	}
+	split := h.Kind.clearSize()
+	plain, err := c.aead.Open(o.bytes[:0], o.nonceFor(h.Counter), sealed[split:], sealed[:split])
+	if err != nil {
+		return false
+	}
+	stamp := stampSize(sealed)
+	f.Header, f.Stamp, f.Body = h, plain[:stamp], plain[stamp:]
+	return true
+}
+
+// Nonce is what a node must echo to prove that it is alive now. Each beacon is a challenge:
+// nobody can foresee its tag, so the nonce is 31 bits of that and costs no airtime.
+type Nonce uint32
+
+// NonceOf reads a sealed beacon's nonce.
+func NonceOf(beacon []byte) Nonce {
+	return Nonce(binary.BigEndian.Uint32(beacon[len(beacon)-tagSize:]) >> 1)
+}

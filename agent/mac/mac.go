@@ -1,0 +1,294 @@
+package mac
+
+import (
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/policy"
+	"github.com/dipper-radio/dipper/hal"
+)
+
+type state uint8
+
+const (
+	idle state = iota
+	sending
+	awaitingCTS
+	awaitingData
+	awaitingAck
+	stopped
+)
+
+// MAC is one node's access to the air.
+type MAC struct {
+	state    state
+	timeout  time.Duration // of the present wait
+	wanted   time.Duration // when the client may have something to send
+	hold     time.Duration // the end of the back-off
+	reserved time.Duration // by others' exchanges: the network allocation vector
+
+	Config
+	timing
+
+	job      *Job
+	result   Result
+	deferred int  // times in a row that the channel was busy
+	declined bool // the policy chose to wait, which it may not do twice running
+
+	out       outgoing
+	caller    frame.NodeID // whose RTS was answered
+	reference uint8        // of the data frame that awaits its acknowledgement
+	body      [1 + frame.MaxAckNote]byte
+}
+
+// outgoing is the frame that the radio has.
+type outgoing struct {
+	kind    frame.Kind
+	airtime time.Duration
+	control bool
+	follows time.Duration // the data frame that a CTS invites
+}
+
+// New returns an idle MAC.
+func New(config Config) *MAC {
+	return &MAC{Config: config, timing: timingOf(config.Profile, 0), wanted: hal.Never}
+}
+
+// Room is the longest body of a kind of frame.
+func (m *MAC) Room(kind frame.Kind) int { return m.Limiter.MaxFrame() - kind.Overhead() }
+
+// Want says that the client may have something to send from a time on.
+func (m *MAC) Want(at time.Duration) { m.wanted = min(m.wanted, at) }
+
+// Deadline is when the MAC next needs Wake.
+func (m *MAC) Deadline() time.Duration {
+	switch m.state {
+	case idle:
+		return max(m.wanted, m.hold)
+	case sending, stopped:
+		return hal.Never
+	default:
+		return m.timeout
+	}
+}
+
+// Wake does what is due.
+func (m *MAC) Wake(now time.Duration) {
+	if m.state != idle && now >= m.Deadline() {
+		m.giveUp(now)
+	}
+	if m.state == idle && now >= m.Deadline() {
+		m.contend(now)
+	}
+}
+
+// contentionWindow is in slots. Failures widen a flow's own window: see [MAC.Backoff].
+const contentionWindow = 8
+
+func (m *MAC) contend(now time.Duration) {
+	if now < m.reserved {
+		m.hold = m.reserved + m.slots(contentionWindow)
+		return
+	}
+	m.wanted = hal.Never
+	job, later := m.Client.Next(now)
+	if m.Want(later); job == nil {
+		return
+	}
+	m.Want(now)
+	size := job.Kind.Overhead() + len(job.Body)
+	airtime := m.Profile.Airtime(size)
+	handshake := m.wantsHandshake(job, airtime) && m.earliest(now, airtime+m.replyAirtime, hal.Ordinary) == now
+	if m.hold = m.earliest(now, airtime, hal.Ordinary); m.hold > now {
+		m.hold += m.slots(contentionWindow)
+		return
+	}
+	if job.Kind == frame.KindData && !m.chooses(policy.Transmit, policy.Situation{Attempts: job.Attempts}) {
+		m.hold = now + m.slots(contentionWindow)
+		return
+	}
+	m.job, m.result = job, Result{}
+	if handshake {
+		m.transmit(frame.KindRTS, job.To, append(m.body[:0], byte(size)), job.Control, true)
+	} else {
+		m.transmit(job.Kind, job.To, job.Body, job.Control, true)
+	}
+}
+
+func (m *MAC) earliest(now, airtime time.Duration, claim hal.Claim) time.Duration {
+	return m.Limiter.Earliest(now, m.Spectrum.Tuned().Frequency, airtime, claim)
+}
+
+// chooses asks the policy whether to take a role or wait.
+func (m *MAC) chooses(role policy.Role, s policy.Situation) bool {
+	s.Queued = m.Client.Backlog()
+	m.declined = !m.declined && m.Policy.Choose(s, role.Or(policy.Wait)) == policy.Wait
+	return !m.declined
+}
+
+// transmit is the one way onto the air. Its callers have asked the limiter.
+func (m *MAC) transmit(kind frame.Kind, to frame.NodeID, body []byte, control, listen bool) {
+	// A jammer must not silence a node for free, even one that looks like traffic.
+	const patientDeferrals, maxDeferrals = 24, 96
+	sealed := m.Sealer.Seal(kind, to, nil, body)
+	switch kind {
+	case frame.KindBeacon:
+		m.result.Nonce = frame.NonceOf(sealed)
+	case frame.KindData:
+		m.reference = frame.Reference(m.Sealer.Counter())
+	}
+	m.state, m.out = sending, outgoing{kind: kind, airtime: m.Profile.Airtime(len(sealed)), control: control}
+	m.Radio.Transmit(Transmission{
+		Frame: sealed, Airtime: m.out.airtime, Control: control,
+		Listen:    listen && !m.Profile.RNode && m.deferred < maxDeferrals,
+		BusyAbove: m.Spectrum.Tuned().BusyAbove().Plus(hal.DB(max(m.deferred-patientDeferrals, 0))),
+	})
+}
+
+// Transmitted ends the transmission under way.
+func (m *MAC) Transmitted(now time.Duration, outcome Outcome) {
+	if m.state != sending {
+		return
+	}
+	if outcome == Busy {
+		m.deferred++
+		m.state, m.job, m.hold = idle, nil, now+m.slots(contentionWindow*min(1+m.deferred/2, 4))
+		m.Spectrum.Observed(now, jam.Frame{Fate: jam.Deferred, Margin: hal.UnknownSNR()})
+		return
+	}
+	m.account(now)
+	if m.job != nil {
+		m.deferred, m.result.Aired = 0, m.out.kind != frame.KindRTS
+	}
+	switch {
+	case outcome == Failed:
+		m.giveUp(now)
+	case m.out.kind == frame.KindRTS:
+		m.await(awaitingCTS, now+m.reply)
+	case m.out.kind == frame.KindCTS:
+		m.await(awaitingData, now+m.out.follows)
+	case m.out.kind == frame.KindData && m.job.To != frame.Everyone:
+		m.await(awaitingAck, now+m.reply)
+	default:
+		m.finish(now)
+	}
+}
+
+func (m *MAC) account(now time.Duration) {
+	m.Limiter.Spend(now, m.Spectrum.Tuned().Frequency, m.out.airtime)
+	m.Counters.FramesSent++
+	if m.Counters.Airtime += m.out.airtime.Seconds(); m.out.control {
+		m.Counters.ControlAirtime += m.out.airtime.Seconds()
+	}
+}
+
+func (m *MAC) await(what state, soonest time.Duration) {
+	m.state, m.timeout = what, soonest+m.patience
+}
+
+func (m *MAC) giveUp(now time.Duration) {
+	if m.state == awaitingCTS || m.state == awaitingAck {
+		m.Counters.Unanswered++
+	}
+	m.finish(now)
+}
+
+// finish ends this node's part in an exchange.
+func (m *MAC) finish(now time.Duration) {
+	job := m.job
+	// A node that has just taken a packet goes first, so that the packet gets clear of its sender.
+	m.state, m.job, m.hold = idle, nil, now+m.slots(1)
+	if job != nil {
+		m.hold = now + m.turnaround + 2*m.slot + m.slots(contentionWindow)
+		m.Client.Finished(now, m.result)
+	}
+}
+
+// Received takes a trusted frame.
+func (m *MAC) Received(now time.Duration, h *neighbor.Heard) {
+	if h.To != m.ID {
+		m.overheard(now, h)
+		return
+	}
+	fromPeer := m.job != nil && h.From == m.job.To
+	switch {
+	case h.Kind == frame.KindRTS && len(h.Body) == 1:
+		m.receivedRTS(now, h)
+	case h.Kind == frame.KindCTS && m.state == awaitingCTS && fromPeer:
+		m.transmit(frame.KindData, h.From, m.job.Body, m.job.Control, false)
+	case h.Kind == frame.KindData:
+		m.receivedData(now, h)
+	case h.Kind == frame.KindAck && m.state == awaitingAck && fromPeer:
+		if ack, err := frame.ReadAck(h.Body); err == nil && ack.Of == m.reference {
+			m.result.Answered, m.result.Ack = true, ack
+			m.Policy.Succeeded()
+			m.finish(now)
+		}
+	}
+}
+
+func (m *MAC) overheard(now time.Duration, h *neighbor.Heard) {
+	var span time.Duration
+	switch {
+	case h.Kind == frame.KindRTS:
+		// Only until the data can be sensed: an RTS that nobody answers should idle nobody.
+		span = m.after(1, m.slot)
+	case h.Kind == frame.KindCTS && len(h.Body) == 1:
+		span = m.after(1, m.Profile.SendTime(int(h.Body[0])))
+	case h.Kind == frame.KindData && h.To != frame.Everyone:
+		span = m.after(1, 0)
+	case h.Kind == frame.KindAck:
+		span = m.slot // its sender's turn to pass the packet on
+	}
+	m.reserved = max(m.reserved, now+span)
+}
+
+// free ends any wait, because a frame for this node shows that the awaited one is not coming.
+// It reports whether the radio can answer.
+func (m *MAC) free(now, airtime time.Duration) bool {
+	if m.state == sending || m.state == stopped {
+		return false
+	}
+	if m.state != idle {
+		m.giveUp(now)
+	}
+	return m.earliest(now, airtime, hal.Urgent) == now
+}
+
+func (m *MAC) receivedRTS(now time.Duration, h *neighbor.Heard) {
+	promised := m.state == awaitingData && h.From != m.caller
+	if promised || now < m.reserved || !m.free(now, 2*m.replyAirtime) || !m.chooses(policy.Receive, policy.Situation{RTSForUs: true}) {
+		return
+	}
+	m.transmit(frame.KindCTS, h.From, h.Body, false, false)
+	m.caller, m.out.follows = h.From, m.Profile.SendTime(int(h.Body[0]))
+}
+
+func (m *MAC) receivedData(now time.Duration, h *neighbor.Heard) {
+	if m.state == awaitingData {
+		m.Policy.Succeeded()
+	}
+	canAnswer := m.free(now, m.replyAirtime)
+	ack := m.Client.Take(now, h)
+	if ack.Of = frame.Reference(h.Counter); canAnswer {
+		m.transmit(frame.KindAck, h.From, ack.Append(m.body[:0]), false, false)
+	}
+}
+
+// Stop keeps the MAC off a radio that has failed.
+func (m *MAC) Stop(now time.Duration) {
+	m.finish(now)
+	m.state = stopped
+}
+
+// Resume undoes Stop.
+func (m *MAC) Resume(now time.Duration) {
+	if m.state == stopped {
+		m.state, m.hold = idle, now
+	}
+}
+
+// Busy reports whether a job is under way.
+func (m *MAC) Busy() bool { return m.job != nil }

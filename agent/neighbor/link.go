@@ -1,0 +1,226 @@
+package neighbor
+
+import (
+	"math"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// A link's quality is first predicted from its margin over the receiver's noise, which reacts to
+// a jammer at once and costs no probes. Missed beacons and unanswered frames then correct the
+// prediction, but only by as much as they contradict it: collisions alone should move no route.
+
+// Air is what this node's receiver has to contend with.
+type Air struct {
+	Noise  hal.DBm
+	Jammed bool
+
+	// A jammer that comes and goes hits this share of frames, at this level, which may be unknown.
+	Hits     float64
+	HitLevel hal.DBm
+}
+
+type estimate struct {
+	period  time.Duration // of its beacons
+	seq     uint8
+	overdue uint8 // beacons already counted as missed since then
+	unheard bool  // since jamming began here
+
+	expected, arrived float64 // of its recent beacons
+	silence           float64 // surprise at hearing nothing, in nats
+	failures          float64 // surprise at the present run of unanswered frames
+
+	reported float64 // what it says of our frames
+	told     float64 // what we last said of its frames
+	cost     float64
+}
+
+const (
+	startFading hal.DB = 1.6
+	minFading   hal.DB = 0.4
+
+	unmeasured = 0.9 // the prediction for a radio that has no levels
+	collisions = 0.3 // even a perfect link may lose this share of its frames
+
+	goneSurprise    = 4.5 // four missed beacons on a perfect link
+	failureSurprise = 3   // between two and three unanswered frames
+	lastResort      = 0.03
+	unusable        = 0.015
+)
+
+// Cost is the number of attempts that a packet is expected to take, and infinite for a link that
+// is down or useless.
+func (n *Neighbor) Cost() float64 {
+	if !n.Up {
+		return math.Inf(1)
+	}
+	return n.cost
+}
+
+// Attempts is the expected number of tries over a link that works with these chances each way.
+func Attempts(in, out float64) float64 {
+	if in*out < unusable {
+		return math.Inf(1)
+	}
+	return 1 / (in * out)
+}
+
+// Margin is how far a level lies above what the radio needs on a silent channel.
+func (t *Table) Margin(level hal.DBm) hal.DB { return level.Over(t.config.Profile.Sensitivity()) }
+
+// chance predicts how often a frame survives fading and the odd interferer.
+func (t *Table) chance(level, noise hal.DBm) float64 {
+	margin := float64(level.Over(noise) - t.config.Profile.MinSINR)
+	if margin > 24 {
+		return 1
+	}
+	sigma := float64(max(t.fading, minFading)) * math.Sqrt(math.Pi/2)
+	fades := 1 / (1 + math.Exp(-1.8*margin/sigma)) // close to the normal distribution
+	return fades * (1 - 0.25/(1+margin*max(margin, 0)/16))
+}
+
+func (t *Table) predictIn(n *Neighbor) float64 {
+	steady, hit := unmeasured, unmeasured
+	if n.unheard {
+		hit = 0.1
+	}
+	if n.Level.Known() {
+		steady = t.chance(n.Level, t.air.Noise)
+		if t.air.Hits > 0 && t.air.HitLevel.Known() {
+			hit = t.chance(n.Level, t.air.HitLevel)
+		}
+	}
+	return steady + t.air.Hits*(min(hit, steady)-steady)
+}
+
+// rate works out a link's quality anew, and reports whether routers should know.
+func (t *Table) rate(n *Neighbor) bool {
+	n.In = t.predictIn(n) * min(1, (n.arrived+1)/((1-collisions)*n.expected+1))
+	n.Out = n.reported
+	cost := Attempts(n.In, n.Out)
+	if n.failures > failureSurprise {
+		cost /= max(lastResort, math.Exp(failureSurprise-n.failures))
+	}
+	if cost <= 1.1*n.cost && n.cost <= 1.1*cost {
+		return false
+	}
+	n.cost = cost
+	return true
+}
+
+func (t *Table) measure(now time.Duration, n *Neighbor, level hal.DBm) {
+	n.Heard, n.silence, n.unheard = now, 0, false
+	switch {
+	case !level.Known():
+	case !n.Level.Known():
+		n.Level = level
+	default:
+		off := level - n.Level
+		t.fading += (hal.DB(min(math.Abs(float64(off)), 6)) - t.fading) / 32
+		// Under jamming only the luckiest frames arrive, and would flatter the link.
+		if !t.air.Jammed || n.In > 0.5 {
+			n.Level += off / 4
+		} else {
+			n.Level += off / 32
+		}
+	}
+}
+
+func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bool) {
+	changed := !n.Up || n.cost == 0 || n.Jammed != b.Jammed
+	if missed := int(b.Seq-n.seq) - 1 - int(n.overdue); missed > 0 {
+		n.count(float64(min(missed, 8))*t.predictIn(n), 0)
+	}
+	n.count(t.predictIn(n), 1)
+	n.seq, n.overdue, n.period = b.Seq, 0, b.Period
+	n.Status, n.Links = b.Status, append(n.Links[:0], b.Links...)
+
+	if link, listed := n.LinkTo(t.config.ID); listed {
+		n.reported = link.In.Chance()
+	} else if !echoed && !(b.Partial && n.reported > 0) {
+		n.reported = 0
+	} else if n.reported = unmeasured; n.Level.Known() && b.Noise != 0 {
+		// It hears this node but has not said how well: take the path to be the same both ways.
+		n.reported = t.chance(n.Level, b.Noise.DBm())
+	}
+	n.failures /= 2
+	t.setUp(n, true)
+	if t.rate(n) || changed {
+		t.config.Listener.LinksChanged(now)
+	}
+}
+
+func (n *Neighbor) count(expected, arrived float64) {
+	const memory = 0.9
+	n.expected, n.arrived = memory*n.expected+expected, memory*n.arrived+arrived
+}
+
+func (t *Table) revive(now time.Duration, n *Neighbor) {
+	t.setUp(n, true)
+	t.rate(n)
+	t.config.Listener.LinksChanged(now)
+}
+
+// surprise is how unlikely one loss is, in nats, on a link that works with this chance.
+func surprise(chance float64) float64 { return -math.Log1p(-min(chance, 1-collisions)) }
+
+// Attempted takes the outcome of a frame that asked for an answer.
+func (t *Table) Attempted(now time.Duration, n *Neighbor, answered bool) {
+	mattered := n.failures > failureSurprise
+	if answered {
+		n.failures = 0
+	} else {
+		n.failures = min(n.failures+surprise((1-collisions)*n.In*n.Out), 3*failureSurprise)
+	}
+	if (mattered || n.failures > failureSurprise) && t.rate(n) {
+		t.config.Listener.LinksChanged(now)
+	}
+}
+
+// Age counts the beacons that should have come. Call it once a beacon period. A silence that
+// jamming explains takes no link down, so the link is back the moment the jammer stops.
+func (t *Table) Age(now time.Duration) {
+	changed := false
+	for _, n := range t.all {
+		if !n.Up || now-n.Heard < n.period*5/4 {
+			continue
+		}
+		periods := float64(t.config.Period) / float64(n.period)
+		predicted := t.predictIn(n)
+		n.count(min(periods, 8)*predicted, 0)
+		n.overdue = uint8(min(float64(now-n.Heard)/float64(n.period), 255))
+		if !t.air.Jammed {
+			predicted = max(predicted, 0.3)
+		}
+		if n.silence += periods * surprise(predicted); n.silence > goneSurprise {
+			t.setUp(n, false)
+			changed = true
+		}
+		changed = t.rate(n) || changed
+	}
+	if changed {
+		t.config.Listener.LinksChanged(now)
+	}
+}
+
+// SetAir rates every link under new conditions, and reports whether neighbours need to be told.
+func (t *Table) SetAir(now time.Duration, air Air) (news bool) {
+	flipped := air.Jammed != t.air.Jammed
+	t.air, t.Self.Jammed, t.Self.Noise = air, air.Jammed, frame.LevelOf(air.Noise)
+	changed := flipped
+	for _, n := range t.all {
+		if flipped {
+			n.unheard = air.Jammed
+		}
+		if n.Up {
+			changed = t.rate(n) || changed
+			news = news || math.Abs(n.In-n.told) > 0.3
+		}
+	}
+	if changed {
+		t.config.Listener.LinksChanged(now)
+	}
+	return news || flipped
+}

@@ -1,0 +1,186 @@
+// Package neighbor knows who is in reach: whose frames to trust, how good each link is, and who
+// lies one hop further.
+package neighbor
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// Capacity is how many nodes a table holds.
+const Capacity = 128
+
+// Neighbor is a node that has been heard. Only the table changes it.
+type Neighbor struct {
+	ID frame.NodeID
+
+	// Up says that it has proved itself and is still in reach. Nothing below holds otherwise.
+	Up bool
+
+	// Slot is its index in [Table.All]. Epoch changes when the slot passes to another node or
+	// boot, so that whatever was kept by slot can be discarded.
+	Slot  int
+	Epoch uint32
+
+	Level hal.DBm // of its frames, on average; may be unknown
+	Heard time.Duration
+
+	session
+	estimate
+
+	In, Out float64 // the chance that its frames arrive here, and that ours arrive there
+
+	frame.Status
+	Links []frame.Link // its own neighbours: the two-hop view
+}
+
+// LinkTo returns what the neighbour says of its link to another node.
+func (n *Neighbor) LinkTo(id frame.NodeID) (frame.Link, bool) {
+	for _, link := range n.Links {
+		if link.Node == id {
+			return link, true
+		}
+	}
+	return frame.Link{}, false
+}
+
+// Listener is told what the table learns.
+type Listener interface {
+	Report(event.Event)
+
+	// BeaconWanted says that neighbours are waiting for this node's next beacon.
+	BeaconWanted(now time.Duration)
+
+	// LinksChanged says that some link has come, gone, or become markedly better or worse.
+	LinksChanged(now time.Duration)
+}
+
+// Config is what a table knows of its node.
+type Config struct {
+	ID       frame.NodeID
+	Key      frame.Key
+	Ciphers  frame.Ciphers
+	Profile  *hal.Profile
+	Period   time.Duration // between this node's beacons when nothing changes
+	Counters *event.Counters
+	Listener Listener
+}
+
+// Table is one node's neighbours.
+type Table struct {
+	ids []frame.NodeID // by slot; scanning these is quicker than a map
+	all []*Neighbor
+
+	config Config
+	air    Air
+	fading hal.DB // mean distance of a frame's level from its link's average
+
+	// Self is what this node says of itself.
+	Self frame.Status
+
+	nonces  [4]issuedNonce
+	beacons uint8
+	epochs  uint32
+	twins   map[frame.NodeID]bool
+
+	heard  Heard
+	opener frame.Opener
+}
+
+// New returns an empty table.
+func New(config Config) *Table {
+	t := &Table{config: config, fading: startFading, Self: frame.Status{Charge: frame.FullCharge}}
+	t.SetAir(0, Air{Noise: config.Profile.NoiseFloor})
+	return t
+}
+
+// All lists the table by slot, including nodes that are not up.
+func (t *Table) All() []*Neighbor { return t.all }
+
+// Find returns a neighbour that is up, or nil.
+func (t *Table) Find(id frame.NodeID) *Neighbor {
+	if n := t.known(id); n != nil && n.Up {
+		return n
+	}
+	return nil
+}
+
+// Count is how many neighbours are up.
+func (t *Table) Count() int {
+	count := 0
+	for _, n := range t.all {
+		if n.Up {
+			count++
+		}
+	}
+	return count
+}
+
+func (t *Table) known(id frame.NodeID) *Neighbor {
+	if slot := slices.Index(t.ids, id); slot >= 0 {
+		return t.all[slot]
+	}
+	return nil
+}
+
+// admit finds a slot for a newcomer, or returns nil. A node is forgotten only when every nonce
+// that it echoed has expired, or its frames could be replayed.
+func (t *Table) admit(now time.Duration, id frame.NodeID) *Neighbor {
+	slot := len(t.all)
+	if slot < Capacity {
+		t.ids, t.all = append(t.ids, id), append(t.all, new(Neighbor))
+	} else if slot = slices.IndexFunc(t.all, func(n *Neighbor) bool { return !n.Up && now-n.Heard > t.nonceLife() }); slot < 0 {
+		return nil
+	}
+	t.ids[slot] = id
+	*t.all[slot] = Neighbor{ID: id, Slot: slot, Level: hal.UnknownLevel(), Heard: now}
+	return t.all[slot]
+}
+
+func (t *Table) setUp(n *Neighbor, up bool) {
+	if n.Up != up {
+		n.Up = up
+		t.config.Listener.Report(&event.Neighbor{Neighbor: n.ID, Up: up, Level: event.Level(n.Level)})
+	}
+}
+
+// Compose fills in a beacon, but for the methods' fields, within room bytes. It returns what is left.
+func (t *Table) Compose(b *frame.Beacon, room int) int {
+	t.beacons++
+	b.Status, b.Seq, b.Period = t.Self, t.beacons, t.config.Period
+	room -= frame.BeaconSize
+	b.Echoes = t.takeEchoes(b.Echoes[:0], room*3/4/frame.EchoSize)
+	room -= len(b.Echoes) * frame.EchoSize
+
+	b.Links = b.Links[:0]
+	for _, n := range t.all {
+		if n.told = n.In; n.Up && frame.QualityOf(n.In) > 0 {
+			b.Links = append(b.Links, frame.Link{Node: n.ID, In: frame.QualityOf(n.In), Out: frame.QualityOf(n.Out)})
+		}
+	}
+	fit := room / frame.LinkSize
+	if b.Partial = len(b.Links) > fit; b.Partial {
+		slices.SortStableFunc(b.Links, func(x, y frame.Link) int { return cmp.Compare(y.In, x.In) })
+		b.Links = b.Links[:fit]
+	}
+	return room - len(b.Links)*frame.LinkSize
+}
+
+// Links describes the neighbours that are up.
+func (t *Table) Links() []event.Link {
+	links := make([]event.Link, 0, len(t.all))
+	for _, n := range t.all {
+		if n.Up {
+			links = append(links, event.Link{
+				Neighbor: n.ID, Level: event.Level(n.Level), Jammed: n.Jammed,
+				In: frame.QualityOf(n.In).Chance(), Out: frame.QualityOf(n.Out).Chance(),
+			})
+		}
+	}
+	return links
+}

@@ -1,0 +1,260 @@
+package route
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/queue"
+)
+
+// Vector is a distance vector that never forms a loop, for any measure of links. It is all of a
+// [Router] but Next.
+//
+// It follows Babel's rule (RFC 8966): a node turns only to a neighbour whose distance is less than
+// any that the node itself has had, and when none is left it asks the destination for a fresh
+// start. Unlike Babel it keeps routes only where they are used. A destination is offered while
+// packets or requests reach it, and only a few hops further than those came.
+type Vector struct {
+	Base
+	env     Env
+	tag     byte
+	measure func(*neighbor.Neighbor) float64
+
+	links []link         // by neighbour's slot
+	ids   []frame.NodeID // in order
+	all   []*destination // in the same order
+	self  *destination
+
+	cursor  frame.NodeID // where the next beacon's window starts
+	beacons uint
+	demand  demand
+}
+
+type link struct {
+	cost  float32
+	epoch uint32
+}
+
+// maxDestinations bounds the table, whatever neighbours offer.
+const maxDestinations = 1024
+
+type destination struct {
+	id     frame.NodeID
+	via    int // the chosen neighbour's slot, or none
+	route  offer
+	bound  offer   // the best that this node has had: others must beat it
+	offers []offer // by slot
+
+	told    offer
+	repeats uint8 // of the news that are still to go out
+	usedAt  time.Duration
+	search
+}
+
+const none = -1
+
+// NewVector starts a vector. Nodes exchange routes only if their tags agree. The measure of a link
+// is positive, and infinite for one that must not be used.
+func NewVector(env Env, tag byte, measure func(*neighbor.Neighbor) float64) *Vector {
+	v := &Vector{env: env, tag: tag, measure: measure}
+	v.self = v.add(0, env.ID)
+	v.self.route = offer{seq: sequence(env.Rand.Uint32())}
+	return v
+}
+
+func (v *Vector) find(id frame.NodeID) *destination {
+	if i, found := slices.BinarySearch(v.ids, id); found {
+		return v.all[i]
+	}
+	return nil
+}
+
+// add returns a destination's entry, or nil if the table is full.
+func (v *Vector) add(now time.Duration, id frame.NodeID) *destination {
+	i, found := slices.BinarySearch(v.ids, id)
+	if !found {
+		if len(v.ids) == maxDestinations || !id.Valid() {
+			return nil
+		}
+		d := &destination{id: id, via: none, route: noOffer, bound: noOffer, told: noOffer, usedAt: now}
+		v.ids, v.all = slices.Insert(v.ids, i, id), slices.Insert(v.all, i, d)
+	}
+	return v.all[i]
+}
+
+// LinksChanged measures every link again.
+func (v *Vector) LinksChanged(now time.Duration) {
+	changed := false
+	for slot, n := range v.env.Neighbors.All() {
+		measured := link{float32(math.Inf(1)), n.Epoch}
+		if n.Up {
+			measured.cost = float32(v.measure(n))
+		}
+		if slot == len(v.links) {
+			v.links = append(v.links, link{cost: float32(math.Inf(1))})
+		}
+		if measured.epoch != v.links[slot].epoch {
+			v.forget(slot)
+		}
+		changed = changed || measured != v.links[slot]
+		v.links[slot] = measured
+	}
+	if changed {
+		for _, d := range v.all {
+			v.choose(now, d)
+		}
+		v.env.Node.Retry(now)
+	}
+}
+
+func (v *Vector) forget(slot int) {
+	for _, d := range v.all {
+		if slot < len(d.offers) {
+			d.offers[slot] = noOffer
+		}
+	}
+}
+
+// feasible reports whether a neighbour's way cannot lead back through this node.
+func (d *destination) feasible(slot int) bool {
+	o := d.offers[slot]
+	return slot == d.via || d.bound.metric == unreachable || o.seq.newerThan(d.bound.seq) ||
+		o.seq == d.bound.seq && o.metric < d.bound.metric
+}
+
+func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
+	if d == v.self {
+		// An offer from before a restart must not outrank this boot's.
+		if o.metric != unreachable && o.seq.newerThan(d.route.seq) {
+			d.route.seq = o.seq + 1
+			v.announce(now, d)
+		}
+		return
+	}
+	for len(d.offers) <= slot {
+		d.offers = append(d.offers, noOffer)
+	}
+	if o.metric == unreachable {
+		o = noOffer
+	}
+	if d.offers[slot] != o {
+		d.offers[slot] = o
+		if slot == d.via || v.links[slot].cost+o.metric.cost() < d.route.metric.cost() {
+			v.choose(now, d)
+		}
+	}
+}
+
+func (v *Vector) choose(now time.Duration, d *destination) {
+	const loyalty = 0.93 // another way must be this much cheaper
+	if d == v.self {
+		return
+	}
+	via, least := none, float32(math.Inf(1))
+	for slot, o := range d.offers {
+		cost := v.links[slot].cost + o.metric.cost()
+		if slot == d.via {
+			cost *= loyalty
+		}
+		if cost < least && d.feasible(slot) {
+			via, least = slot, cost
+		}
+	}
+	if via != d.via {
+		v.env.Node.Retry(now)
+	}
+	if d.via, d.route = via, noOffer; via != none {
+		o := d.offers[via]
+		d.route = offer{metricOf(v.links[via].cost + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
+		if d.bound.metric == unreachable || o.seq.newerThan(d.bound.seq) || o.seq == d.bound.seq && d.route.metric < d.bound.metric {
+			d.bound = d.route
+		}
+	}
+	v.review(now, d)
+}
+
+// Way is a neighbour's offer to take packets to a destination.
+type Way struct {
+	Next     *neighbor.Neighbor
+	Link     float64 // the measure of the link to it
+	Beyond   float64 // its own distance
+	Chosen   bool    // this is the route that the node offers to others
+	Feasible bool    // it cannot lead back through this node
+}
+
+// Cost is that of the whole way.
+func (w Way) Cost() float64 { return w.Link + w.Beyond }
+
+// Ways lists the offers for a packet, but for those of nodes that it has passed.
+func (v *Vector) Ways(p *frame.Packet) iter.Seq[Way] {
+	return func(yield func(Way) bool) {
+		d := v.find(p.To)
+		if d == nil {
+			return
+		}
+		neighbors := v.env.Neighbors.All()
+		for slot, o := range d.offers {
+			cost := float64(v.links[slot].cost)
+			if o.metric == unreachable || math.IsInf(cost, 1) || p.Visits(neighbors[slot].ID) > 0 {
+				continue
+			}
+			if !yield(Way{neighbors[slot], cost, float64(o.metric.cost()), slot == d.via, d.feasible(slot)}) {
+				return
+			}
+		}
+	}
+}
+
+// Distance is this node's own to a destination, or infinite.
+func (v *Vector) Distance(to frame.NodeID) float64 {
+	if d := v.find(to); d != nil {
+		return float64(d.route.metric.cost())
+	}
+	return math.Inf(1)
+}
+
+// Accept takes a packet that has not been here before, and notes how far those for this node come.
+func (v *Vector) Accept(now time.Duration, p *Arrival) bool {
+	if p.To == v.env.ID {
+		v.wanted(now, len(p.Trail))
+	}
+	return p.Visits(v.env.ID) == 0
+}
+
+// Acknowledge tells the sender this node's present distance, which keeps the ways in use up to date.
+func (v *Vector) Acknowledge(p *frame.Packet, note []byte) []byte {
+	o := noOffer
+	if d := v.find(p.To); d != nil {
+		o = d.route
+	}
+	return append(note, byte(o.metric>>8), byte(o.metric), byte(o.seq))
+}
+
+// Acknowledged takes a neighbour's present distance. One that refuses a packet has none.
+func (v *Vector) Acknowledged(now time.Duration, p *queue.Packet, by *neighbor.Neighbor, ack frame.Ack) {
+	d := v.find(p.To)
+	if d == nil || len(ack.Note) != frame.MaxAckNote || by.Slot >= len(d.offers) || d.offers[by.Slot] == noOffer {
+		return
+	}
+	o := offer{metric(ack.Note[0])<<8 | metric(ack.Note[1]), sequence(ack.Note[2]), d.offers[by.Slot].reach}
+	if ack.Reply == frame.Refused {
+		o = noOffer
+	}
+	v.offered(now, d, by.Slot, o)
+}
+
+// Routes lists the chosen ways.
+func (v *Vector) Routes() []event.Route {
+	var routes []event.Route
+	for _, d := range v.all {
+		if d.via != none {
+			routes = append(routes, event.Route{To: d.id, Via: v.env.Neighbors.All()[d.via].ID, Cost: float64(d.route.metric.cost())})
+		}
+	}
+	return routes
+}

@@ -1,0 +1,182 @@
+package route
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/neighbor"
+)
+
+const (
+	windowRoutes = 8 // unchanged routes that each beacon repeats
+	freshEvery   = 8 // beacons between a destination's unprompted fresh starts
+)
+
+// advertised is the route as neighbours should know it.
+func (d *destination) advertised() offer {
+	if d.route.reach == 0 {
+		return noOffer
+	}
+	return d.route
+}
+
+// review decides how soon neighbours must hear of a route: at once, with the next beacon, or when
+// the window next passes.
+func (v *Vector) review(now time.Duration, d *destination) {
+	const urgent, notable = 1.5, 1.1
+	o := d.advertised()
+	is, was := o.metric.cost(), d.told.metric.cost()
+	switch {
+	case d.awaited(now) && d.satisfies(d.pending):
+		d.awaitedUntil = 0
+		v.announce(now, d)
+	case is > urgent*was || was > urgent*is:
+		v.announce(now, d)
+	case is > notable*was || was > notable*is || o.seq != d.told.seq || o.reach > d.told.reach:
+		d.repeats = max(d.repeats, 1)
+	}
+}
+
+// announce has a route sent soon, and once more with whatever follows.
+func (v *Vector) announce(now time.Duration, d *destination) {
+	d.repeats = 2
+	v.env.Node.Update(now)
+}
+
+// Advertise writes pending requests and changed routes and, in a beacon, the next window.
+func (v *Vector) Advertise(now time.Duration, field []byte, room int, beacon bool) []byte {
+	if beacon {
+		v.age(now)
+	}
+	if room < fieldSize {
+		return field
+	}
+	start := len(field)
+	field = append(field, v.tag, 0, 0, 0, 0, 0)
+	for _, d := range v.all {
+		if d.unsent && len(field)-start+requestSize <= room {
+			field, d.unsent = appendRequest(field, d.id, d.pending), false
+			field[start+fieldSize-1]++
+		}
+	}
+
+	fit := (room - (len(field) - start)) / offerSize
+	var w window
+	if beacon {
+		w = v.nextWindow(min(windowRoutes, fit))
+		frame.AppendID(frame.AppendID(field[:start+1], w.first), w.last)
+		fit -= v.countOffered(w)
+	}
+	for _, d := range v.all {
+		o := d.advertised()
+		switch {
+		case w.has(d.id):
+			if o != noOffer {
+				field = appendOffer(field, d.id, o)
+			}
+		case d.repeats > 0 && fit > 0:
+			field, fit = appendOffer(field, d.id, o), fit-1
+		default:
+			if d.repeats == 2 || d.unsent {
+				v.env.Node.Update(now)
+			}
+			continue
+		}
+		d.told, d.repeats = o, max(d.repeats, 1)-1
+	}
+	if !beacon && len(field)-start == fieldSize {
+		return field[:start]
+	}
+	return field
+}
+
+// nextWindow covers up to a number of routes, from where the last one ended.
+func (v *Vector) nextWindow(routes int) window {
+	if routes == 0 {
+		return window{}
+	}
+	w := window{max(v.cursor, 1), frame.MaxNodeID}
+	v.cursor = 0
+	first, _ := slices.BinarySearch(v.ids, w.first)
+	for _, d := range v.all[first:] {
+		if d.advertised() == noOffer {
+			continue
+		}
+		if routes--; routes < 0 {
+			w.last, v.cursor = d.id-1, d.id
+			break
+		}
+	}
+	return w
+}
+
+func (v *Vector) countOffered(w window) (count int) {
+	for _, d := range v.all {
+		if w.has(d.id) && d.advertised() != noOffer {
+			count++
+		}
+	}
+	return count
+}
+
+// Advertised takes a neighbour's requests and offers.
+func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []byte) {
+	r := frame.Reader{Rest: field}
+	tag, w := r.Byte(), window{r.ID(), r.ID()}
+	requests := r.Bytes(requestSize * int(r.Byte()))
+	if r.Short || tag != v.tag || len(r.Rest)%offerSize != 0 || from.Slot >= len(v.links) {
+		return
+	}
+	// Offers come in order, so what lies between two of them has been withdrawn.
+	passed := frame.Nobody
+	for offers := r.Rest; len(offers) > 0; offers = offers[offerSize:] {
+		id, o := readOffer(offers)
+		v.withdraw(now, from.Slot, max(passed+1, w.first), min(id-1, w.last))
+		passed = id
+		d := v.find(id)
+		if d == nil && o.metric != unreachable {
+			d = v.add(now, id)
+		}
+		if d != nil {
+			v.offered(now, d, from.Slot, o)
+		}
+	}
+	v.withdraw(now, from.Slot, max(passed+1, w.first), w.last)
+	for ; len(requests) > 0; requests = requests[requestSize:] {
+		id, asked := readRequest(requests)
+		v.requested(now, from, id, asked)
+	}
+}
+
+func (v *Vector) withdraw(now time.Duration, slot int, first, last frame.NodeID) {
+	if first > last {
+		return
+	}
+	for i, _ := slices.BinarySearch(v.ids, first); i < len(v.ids) && v.ids[i] <= last; i++ {
+		if d := v.all[i]; slot < len(d.offers) {
+			v.offered(now, d, slot, noOffer)
+		}
+	}
+}
+
+// age renews this node's own offer, and forgets destinations that have long had no route.
+func (v *Vector) age(now time.Duration) {
+	v.ageDemand(now)
+	if v.beacons++; v.beacons%freshEvery == 0 && v.self.route.reach > 0 {
+		v.self.route.seq++
+		v.review(now, v.self)
+	}
+	kept := 0
+	for _, d := range v.all {
+		if d.via != none || d == v.self {
+			d.usedAt = now
+		}
+		if now-d.usedAt < 6*v.env.Beacon {
+			v.ids[kept], v.all[kept] = d.id, d
+			kept++
+		}
+	}
+	clear(v.all[kept:])
+	v.ids, v.all = v.ids[:kept], v.all[:kept]
+}

@@ -1,0 +1,61 @@
+package spectrum
+
+import (
+	"time"
+
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// noiseMeter follows the level that a channel keeps between transmissions, jamming included.
+// It takes the lower third of each block of readings, and believes a rise only when two blocks
+// agree, so that a busy spell is not mistaken for noise. No detector has a say: carrier sense and
+// link margins work the same under all of them.
+type noiseMeter struct {
+	level    hal.DBm
+	previous hal.DBm // the last block's
+
+	span     time.Duration
+	samples  int32
+	low, top uint8 // the bins in use
+	bins     [bins]int32
+}
+
+const (
+	bins      = 160
+	bottomBin = -150 // dBm; each bin is 1 dB wide
+
+	noiseStep hal.DB = 1.5 // smaller changes are ignored
+)
+
+// add takes a run of readings, and reports whether the level has changed.
+func (m *noiseMeter) add(level hal.DBm, samples int, span, block time.Duration) bool {
+	const minSamples = 3
+	bin := uint8(min(max(level-bottomBin+0.5, 0), bins-1))
+	if m.samples == 0 {
+		m.low, m.top = bin, bin
+	}
+	m.low, m.top = min(m.low, bin), max(m.top, bin)
+	count := int32(min(samples, 1<<20))
+	m.bins[bin] += count
+	m.samples += count
+	if m.span += span; m.span < block || m.samples < minSamples {
+		return false
+	}
+
+	bin = m.low
+	for below := m.bins[bin]; 3*below < m.samples; below += m.bins[bin] {
+		bin++
+	}
+	clear(m.bins[m.low : m.top+1])
+	latest := hal.DBm(bin) + bottomBin
+	if span >= 2*block {
+		m.previous = latest
+	}
+	agreed := min(latest, m.previous)
+	m.previous, m.span, m.samples = latest, 0, 0
+	if change := agreed.Over(m.level); max(change, -change) < noiseStep {
+		return false
+	}
+	m.level = agreed
+	return true
+}
