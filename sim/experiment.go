@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/dipper-radio/dipper/agent/config"
@@ -60,14 +61,17 @@ func (e *Experiment) recordingOf(key string, j scenario.Jammer) (*adversary.Reco
 }
 
 func (e *Experiment) load(key, path string, rate hal.Hertz, quantile float64, level hal.DBm) (*adversary.Recording, error) {
-	levels, err := trace.Load(path)
+	recorded, err := trace.Load(path)
 	if err != nil {
 		return nil, err
+	}
+	if rate == 0 && recorded.Period > 0 {
+		rate = hal.Hertz(math.Round(1 / recorded.Period.Seconds()))
 	}
 	if rate == 0 {
 		return nil, e.Scenario.Source.Blame(key, "the recording does not say how fast it was sampled", "add its rate, such as rate: 1kHz")
 	}
-	return adversary.NewRecording(levels, rate, quantile, level), nil
+	return adversary.NewRecording(recorded.Levels, rate, quantile, level), nil
 }
 
 // Stream returns the random numbers of one concern of a seed. Draws from one stream never shift

@@ -1,6 +1,8 @@
 package adversary
 
 import (
+	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -36,7 +38,8 @@ func (f *ForeignLink) Start() {
 func (f *ForeignLink) Wake(now time.Duration) {
 	if !f.Medium.Sending(f.From) {
 		f.Medium.Begin(now, f.From, f.Tuning, f.Spec.Power)
-		f.next = now + 1 + time.Duration(f.Random.ExpFloat64()*float64(f.Spec.Burst))
+		burst := 1 + time.Duration(f.Random.ExpFloat64()*float64(f.Spec.Burst))
+		f.next = now + min(burst, cmp.Or(f.Spec.Longest, burst))
 		return
 	}
 	f.arrivals = f.Medium.End(now, f.From, f.arrivals[:0])
@@ -45,7 +48,11 @@ func (f *ForeignLink) Wake(now time.Duration) {
 }
 
 func (f *ForeignLink) pause(now time.Duration) {
-	f.next = now + time.Duration(f.Random.ExpFloat64()*float64(f.Spec.Burst)*(1/f.Spec.Duty-1))
+	meanBurst := float64(f.Spec.Burst)
+	if f.Spec.Longest > 0 {
+		meanBurst *= -math.Expm1(-float64(f.Spec.Longest) / meanBurst)
+	}
+	f.next = now + time.Duration(f.Random.ExpFloat64()*meanBurst*(1/f.Spec.Duty-1))
 }
 
 // Deadline implements [Actor].

@@ -63,6 +63,9 @@ type ForeignLinks struct {
 	Power hal.DBm       `yaml:"power" range:"-100dBm..100dBm"` // [Load] makes it the nodes' if left out
 	Duty  float64       `yaml:"duty" range:"0.00001..1"`
 	Burst time.Duration `yaml:"burst" range:"10us..1h"` // mean length
+
+	// Longest cuts bursts short, as a radio's largest frame does. Zero sets no limit.
+	Longest time.Duration `yaml:"longest" range:"10us..1h"`
 }
 
 // SetDefaults is light traffic in short bursts.
