@@ -18,12 +18,21 @@ test:
 	@.ci/install .ci/packages
 	go test -tags $(TAGS) ./...
 
-lint: $(GOLANGCI)
+lint: $(GOLANGCI) lint-dashboard
 	@.ci/install .ci/lint-packages
 	go vet -tags $(TAGS) ./...
 	$(GOLANGCI) run --build-tags $(TAGS)
 	$(MAKE) -C firmware-bridge lint
 	shellcheck .ci/run .ci/install
+
+ESLINT := build/tools/node_modules/.bin/eslint
+.PHONY: lint-dashboard
+lint-dashboard: $(ESLINT)
+	NODE_PATH=build/tools/node_modules $(ESLINT) -c trial/dashboard/eslint.config.cjs trial/dashboard/web
+
+$(ESLINT):
+	@.ci/install .ci/lint-packages
+	npm install --silent --ignore-scripts --prefix build/tools eslint@9.39.5 @eslint/js@9.39.5 globals@16.0.0
 
 build/tools/golangci-lint:
 	GOBIN=$(CURDIR)/build/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -83,7 +83,7 @@ func (f fit) solve() (Estimate, bool) {
 		weights[i] = math.Exp(w)
 	}
 	e := summarize(xs, ys, weights, width, height)
-	return e, !math.IsNaN(float64(e.Major + e.Minor))
+	return e, float64(e.Major+e.Minor) < math.Inf(1) // false for NaN too
 }
 
 // logLikelihood integrates out the jammer's power, the path-loss exponent and the shadowing, none
