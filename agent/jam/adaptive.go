@@ -15,44 +15,57 @@ func init() {
 // for three things that traffic does not do: keep the level off the floor without a gap, burst in
 // strict rhythm, and spoil strong frames on an idle channel.
 func NewAdaptive(env Env) Detector {
-	d := &adaptive{
-		floor:    newFloor(&env),
-		ladder:   newLadder(&env),
-		spoilage: newSpoilage(&env),
-		band:     env.Band,
-	}
+	d := &adaptive{floor: newFloor(&env), ladder: newLadder(&env), band: env.Band}
 	if env.Profile.Modem != "" {
 		d.longestFrame = env.Profile.SendTime(hal.MaxFrame)
+		d.spoilage = newSpoilage(&env.Profile)
 	}
 	d.conclude()
 	return d
 }
 
 type adaptive struct {
-	floor    floor
+	now     time.Duration // listened for so far
+	verdict Verdict
+
 	ladder   ladder
-	rhythms  [len(rhythmMargins)]rhythm
-	spoilage spoilage
+	rhythms  [2]rhythm // just over the noise, and well over it for a pulse in busy traffic
 	load     load
 	alarm    alarm
+	spoilage spoilage
 	band     *Band
+	floor    floor
 
-	verdict      Verdict
 	longestFrame time.Duration
-	recent       hal.DBm // the level over the last few samples
 }
 
-// rhythmMargins are the heights over the noise at which bursts are timed. The higher one sees a
-// pulse that stands out of busy traffic.
-var rhythmMargins = [...]hal.DB{0, 16}
+const overTraffic = 16 * decibel
+
+// height is a level over the floor, in quarters of a decibel. Work that is done for every sample
+// uses whole numbers and few branches, because noise makes branches unpredictable.
+type height int32
+
+const decibel height = 4
+
+func (h height) dB() hal.DB { return hal.DB(h) / hal.DB(decibel) }
+
+// one is 1 for true and 0 for false.
+func one(b bool) int32 {
+	if b {
+		return 1
+	}
+	return 0
+}
 
 // stretch is a run as the parts of the detector see it.
 type stretch struct {
-	over    hal.DB // the floor
-	samples float64
-	period  time.Duration
-	length  time.Duration
+	over           height
+	samples        int32 // no test needs more than mostSamples
+	period, length time.Duration
+	end            time.Duration
 }
+
+const mostSamples = 1 << 16
 
 func (d *adaptive) Sampled(run Run) {
 	if run.Samples <= 0 || !run.Level.Known() {
@@ -62,106 +75,113 @@ func (d *adaptive) Sampled(run Run) {
 	if level < lowestLevel || level > highestLevel {
 		level = min(max(level, lowestLevel), highestLevel)
 	}
-	s := stretch{
-		over: level.Over(d.floor.level), samples: float64(run.Samples),
-		period: run.Period, length: time.Duration(run.Samples) * run.Period,
-	}
-	wasRaised := d.alarm.raised
+	var s stretch
+	s.samples, s.period = int32(min(run.Samples, mostSamples)), run.Period
+	s.length = time.Duration(run.Samples) * run.Period
+	d.now += s.length
+	s.end = d.now
 	d.band.advance(s.length)
+
+	changed := false
 	if d.floor.level.Known() {
+		s.over = height(level.Over(d.floor.level) * hal.DB(decibel))
+		// The level of a frame says nothing of what lies under it.
 		if run.Receiving {
-			d.skipFrame(&s)
+			d.load.addFrame(&s)
 		} else {
-			d.judge(level, &s)
+			changed = d.judge(&s)
+		}
+		if d.load.due(&s) {
+			d.load.update(&s)
+			d.spoilage.age(d.now)
+			changed = true
 		}
 	}
-	learnt := !run.Receiving && d.floor.add(level, &s, d.alarm.raised || d.ladder.doubtful)
-	if learnt || d.alarm.raised != wasRaised || d.load.fresh() {
+	if !run.Receiving && d.floor.add(level, &s) {
+		d.floor.learn(d.alarm.raised || d.ladder.doubtful())
+		changed = true
+	}
+	if changed {
 		d.conclude()
 	}
 }
 
-// skipFrame lets time pass: the level of a frame says nothing of what lies under it.
-func (d *adaptive) skipFrame(s *stretch) {
-	d.load.add(s, true, false)
-	d.spoilage.add(s, true, false)
-	d.ladder.wait(s.length)
-	for i := range d.rhythms {
-		d.rhythms[i].wait(s.length)
+// judge takes a stretch with no frame in it, and reports whether that raised or cleared the alarm.
+func (d *adaptive) judge(s *stretch) bool {
+	wasRaised, noise := d.alarm.raised, d.floor.noiseTop
+	loud := one(s.over > noise)
+	d.load.add(s, loud)
+
+	sign := d.ladder.climb(s) && d.ladder.weigh(s, wasRaised)
+	if sign {
+		d.alarm.sustain(s)
 	}
+	if d.rhythms[0].add(s, loud) >= d.floor.edgeSamples && d.rhythms[0].turn(s) {
+		d.alarm.beat(&d.rhythms[0], s)
+		sign = true
+	}
+	if d.rhythms[1].add(s, one(s.over > noise+overTraffic)) >= edgeSamples && d.rhythms[1].turn(s) {
+		d.alarm.beat(&d.rhythms[1], s)
+		sign = true
+	}
+	if d.alarm.raised {
+		d.followAlarm(s, sign)
+	}
+	return d.alarm.raised != wasRaised
 }
 
-func (d *adaptive) judge(level hal.DBm, s *stretch) {
-	noise := d.floor.noiseTop()
-	loud := s.over > noise
-	d.recent += (level - d.recent) * hal.DBm(upToOne(s.samples/8))
-	d.load.add(s, loud, loud)
-	d.spoilage.add(s, loud, loud)
-
-	hit := d.ladder.climb(s, d.alarm.raised)
-	if hit {
-		d.alarm.sustain(d.recent, s)
-	}
-	for i := range d.rhythms {
-		r, loud := &d.rhythms[i], s.over > noise+rhythmMargins[i]
-		if r.wait(s.length); !loud && r.resting() {
-			continue
-		}
-		if r.add(s, loud, d.floor.spread*hal.DB(1-i)) {
-			d.alarm.beat(d.floor.level.Plus(r.height), r.duty(), r.period)
-			hit = true
-		}
-	}
-	if !d.alarm.raised {
-		return
-	}
-	if hit {
+func (d *adaptive) followAlarm(s *stretch, sign bool) {
+	if sign {
 		d.band.jammed(&d.alarm)
 	}
-	if d.alarm.pass(s, hit, d.alarm.level.Over(d.floor.level)) {
+	if d.alarm.pass(s, sign); !d.alarm.raised {
 		d.band.cleared(&d.alarm)
-	} else if d.floor.outlasted(d.alarm.level, d.alarm.age) {
+	} else if d.floor.outlasted(d.alarm.height, d.now-d.alarm.since) {
 		d.alarm.raised = false
 		d.ladder.reset()
 	}
 }
 
 func (d *adaptive) Observed(f Frame) {
-	d.load.observe(f.Fate)
-	d.spoilage.observe(f, d.alarm.raised)
+	if !d.floor.level.Known() {
+		return
+	}
 	if f.Fate == Heard || f.Fate == Foreign {
 		for i := range d.rhythms {
-			d.rhythms[i].explain(d.longestFrame)
+			d.rhythms[i].explain(d.now, d.longestFrame)
 		}
 	}
+	if !d.alarm.raised {
+		d.spoilage.observe(f, &d.load, d.now)
+	}
+	d.load.observe(f.Fate)
 	d.conclude()
 }
 
 func (d *adaptive) Verdict() Verdict { return d.verdict }
 
 func (d *adaptive) conclude() {
-	v := Verdict{State: Jammed, Floor: d.floor.level}
+	v := &d.verdict
+	*v = Verdict{State: Jammed, Floor: d.floor.level}
 	switch {
 	case d.alarm.raised:
-		v.Level = d.alarm.level
-		v.Kind, v.Duty = d.alarm.pattern()
-		if d.band.sweeping() {
+		v.Level = v.Floor.Plus(d.alarm.height)
+		if v.Kind, v.Duty = d.alarm.pattern(); d.band.sweeping() {
 			v.Kind = Sweep
 		}
-	case d.spoilage.raised && d.floor.level.Known():
-		v.Kind, v.Level, v.Duty = Reactive, d.floor.level.Plus(d.spoilage.height), d.spoilage.duty()
+	case d.spoilage.raised:
+		v.Kind, v.Level, v.Duty = Reactive, v.Floor.Plus(d.spoilage.height.dB()), d.spoilage.share
 	case d.load.congested:
 		v.State, v.Duty = Congested, d.load.busy
 	default:
 		v.State = Clear
 	}
-	d.verdict = v
 }
 
 // Suspicious rests once a constant jammer is known, since there is no more to learn until it stops.
 func (d *adaptive) Suspicious() bool {
 	if d.alarm.raised {
-		return d.alarm.idle > 0 || d.alarm.rhythmic
+		return d.alarm.idleSamples > 0 || d.alarm.period > 0
 	}
-	return d.load.unexplained > 0.1 || d.ladder.stirred
+	return d.load.unexplained > 0.1 || d.ladder.stirred()
 }

@@ -16,67 +16,67 @@ const (
 // alarm joins the signs of one jammer, and describes it.
 type alarm struct {
 	raised bool
-	level  hal.DBm
-	age    time.Duration
+	since  time.Duration
+	height hal.DB // over the floor
 
-	idle        time.Duration // since the last sign
-	idleSamples float64
+	lastSign    time.Duration
+	idleSamples int32
 
-	on, off float64 // samples
-	gap     float64 // samples off since the last sign, which count only if another follows
+	on, off int32 // samples
+	gap     int32 // samples off since the last sign, which count only if another follows
 
-	rhythmic bool
-	duty     float64
-	period   time.Duration
+	period time.Duration // zero unless the jammer has a rhythm
+	duty   float64
+}
+
+func (a *alarm) raise(s *stretch) {
+	if !a.raised {
+		*a = alarm{raised: true, since: s.end, height: s.over.dB()}
+	}
 }
 
 // sustain takes a sign that the level is being held up.
-func (a *alarm) sustain(level hal.DBm, s *stretch) {
-	if !a.raised {
-		*a = alarm{raised: true, level: level}
+func (a *alarm) sustain(s *stretch) {
+	a.raise(s)
+	if a.period == 0 {
+		a.height += (s.over.dB() - a.height) * hal.DB(s.samples) / hal.DB(min(a.on, holdSamples)+s.samples)
 	}
-	a.level += (level - a.level) * hal.DBm(upToOne(s.samples/256))
 }
 
 // beat takes a pulse that came in rhythm.
-func (a *alarm) beat(level hal.DBm, duty float64, period time.Duration) {
-	if !a.raised {
-		*a = alarm{raised: true}
-	}
-	a.rhythmic, a.level, a.duty, a.period = true, level, duty, period
+func (a *alarm) beat(r *rhythm, s *stretch) {
+	a.raise(s)
+	a.height, a.duty, a.period = r.height.dB(), r.duty(), r.period
 }
 
-// pass accounts for a stretch of a raised alarm, and reports whether that cleared it.
-func (a *alarm) pass(s *stretch, sign bool, height hal.DB) bool {
-	a.age += s.length
-	if s.over < height/3 {
-		a.gap += s.samples
-	} else {
-		a.on += s.samples
-	}
+// pass accounts for a stretch of a raised alarm, which may clear it.
+func (a *alarm) pass(s *stretch, sign bool) {
+	off := one(s.over.dB() < a.height/3) * s.samples
+	a.gap += off
+	a.on += s.samples - off
 	if sign {
-		a.idle, a.idleSamples = 0, 0
+		a.lastSign, a.idleSamples = s.end, 0
 		a.off, a.gap = a.off+a.gap, 0
-		if total := a.on + a.off; total > 16*holdSamples {
-			a.on, a.off = a.on/total*8*holdSamples, a.off/total*8*holdSamples
-			a.rhythmic = a.rhythmic && a.off > a.on/100
+		if a.on+a.off > 16*holdSamples {
+			a.on, a.off = a.on/2, a.off/2
+			if a.off < a.on/100 {
+				a.period = 0
+			}
 		}
-		return false
+		return
 	}
-	a.idle += s.length
-	a.idleSamples += s.samples
-	if (a.idleSamples >= holdSamples || a.idle >= longestHold) && a.idle >= a.period*7/2 {
+	a.idleSamples = min(a.idleSamples+s.samples, holdSamples)
+	if idle := s.end - a.lastSign; (a.idleSamples == holdSamples || idle >= longestHold) && idle >= a.period*7/2 {
 		a.raised = false
 	}
-	return !a.raised
 }
 
 func (a *alarm) pattern() (Kind, float64) {
 	switch {
-	case a.rhythmic:
+	case a.period > 0:
 		return Pulse, a.duty
 	case a.off > a.on/4 && a.off > 32:
-		return Pulse, a.on / (a.on + a.off)
+		return Pulse, float64(a.on) / float64(a.on+a.off)
 	default:
 		return Constant, 1
 	}
@@ -109,7 +109,7 @@ func (b *Band) cleared(a *alarm) {
 }
 
 func (b *Band) jammed(a *alarm) {
-	if b == nil || b.ended == nil || b.ended == a || a.age == 0 || b.now-b.clearedAt > time.Second {
+	if b == nil || b.ended == nil || b.ended == a || a.on == 0 || b.now-b.clearedAt > time.Second {
 		return
 	}
 	if b.now-b.movedAt > sweepMemory {

@@ -37,6 +37,9 @@ const (
 	anyRiseLasts           = 72 * time.Hour
 )
 
+// A sample this far over the floor and its spread is a signal.
+const overNoise = 6 * decibel
+
 // floor learns the level of the channel when nothing is on it.
 type floor struct {
 	level   hal.DBm
@@ -48,13 +51,16 @@ type floor struct {
 	blocks  int     // that agreed with the level, up to settledBlocks
 	lower   int     // blocks in a row that lay far below it
 
+	noiseTop    height // which noise alone seldom reaches
+	edgeSamples int32  // that it takes to be sure of crossing noiseTop
+
 	counts  [highestLevel - lowestLevel + 1]uint16
 	samples int
 	elapsed time.Duration
 }
 
 func newFloor(env *Env) floor {
-	f := floor{level: hal.UnknownLevel(), nominal: hal.UnknownLevel()}
+	f := floor{level: hal.UnknownLevel(), nominal: hal.UnknownLevel(), noiseTop: overNoise, edgeSamples: edgeSamples}
 	if env.Profile.Modem != "" {
 		f.nominal = env.Profile.NoiseFloor
 	}
@@ -81,27 +87,26 @@ func (f *floor) plausible(level hal.DBm) hal.DBm {
 	return level
 }
 
-// noiseTop is the height over the floor that noise alone seldom reaches.
-func (f *floor) noiseTop() hal.DB { return 6 + f.spread }
-
-// add counts a stretch, and reports whether it ended a block. While the detector has doubts the
-// floor may only fall.
-func (f *floor) add(level hal.DBm, s *stretch, doubtful bool) bool {
+// add counts a stretch, and reports whether the block is complete.
+func (f *floor) add(level hal.DBm, s *stretch) bool {
 	samples := min(int(s.samples), 8*blockSamples)
 	f.counts[int(level-lowestLevel+0.5)] += uint16(samples)
 	f.samples += samples
 	f.elapsed += s.length
-	if f.samples < blockSamples && (f.elapsed < blockTime || f.samples < fewestSamples) {
-		return false
-	}
-	if !f.fixed {
-		f.learn(doubtful)
-	}
-	f.counts, f.samples, f.elapsed = [len(f.counts)]uint16{}, 0, 0
-	return true
+	return f.samples >= blockSamples || f.elapsed >= blockTime && f.samples >= fewestSamples
 }
 
+// learn ends a block. While the detector has doubts the floor may only fall.
 func (f *floor) learn(doubtful bool) {
+	if !f.fixed {
+		f.follow(doubtful)
+	}
+	f.counts, f.samples, f.elapsed = [len(f.counts)]uint16{}, 0, 0
+	f.noiseTop = overNoise + height(f.spread)*decibel
+	f.edgeSamples = edgeSamples + int32(f.spread)
+}
+
+func (f *floor) follow(doubtful bool) {
 	estimate, spread := f.estimate()
 	f.latest = estimate
 	blocks := max(1, f.samples/blockSamples)
@@ -161,8 +166,8 @@ func (f *floor) rank(n int) int {
 
 // outlasted adopts the level of an alarm that has stood for too long to be an event, and reports
 // whether it did. This is what keeps a wrong floor from locking the detector up.
-func (f *floor) outlasted(level hal.DBm, age time.Duration) bool {
-	if f.fixed || age < slightRiseLasts || age < anyRiseLasts && level.Over(f.anchor) >= slightRise+f.spread {
+func (f *floor) outlasted(over hal.DB, age time.Duration) bool {
+	if f.fixed || age < slightRiseLasts || age < anyRiseLasts && f.level.Plus(over).Over(f.anchor) >= slightRise+f.spread {
 		return false
 	}
 	if f.latest.Over(f.level) < 2 {

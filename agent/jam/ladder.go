@@ -1,7 +1,6 @@
 package jam
 
 import (
-	"math"
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
@@ -11,28 +10,58 @@ import (
 // one; samples below it take away, most of all those at the floor itself. Traffic, however busy,
 // keeps coming back to the floor, and a jammer does not.
 type rungShape struct {
-	low, high    hal.DB
-	atFloor      float64 // taken for a sample at the floor
-	under        float64 // taken for any other below the band
-	limit        float64
-	slowLimit    float64 // for samples so far apart that one burst of traffic cannot span them
-	changingOnly bool    // a repeated level adds nothing
-	needsLevel   bool
+	low, high height
+	atFloor   float64 // taken for a sample at the floor
+	under     float64 // taken for any other below the band
+	limit     int32
+	slowLimit int32 // for samples so far apart that one burst of traffic cannot span them
 }
 
-// The louder a jammer, the sooner it is certain. The last rung finds a noisy one so weak that it
-// only makes the dips shallower.
-var rungShapes = [...]rungShape{
-	{low: 38, high: 200, atFloor: 34, under: 17, limit: 34, slowLimit: 20, needsLevel: true},
-	{low: 20, high: 200, atFloor: 64, under: 4, limit: 256, slowLimit: 48, needsLevel: true},
-	{low: 4, high: 200, atFloor: 80, under: 16, limit: 448, slowLimit: 96},
-	{low: 4.5, high: 12, atFloor: 10, under: 0.75, limit: 80, slowLimit: 80, changingOnly: true},
+// The louder a jammer, the sooner it is certain.
+const (
+	blastRung = iota
+	strongRung
+	steadyRung
+
+	// This one finds a noisy jammer so weak that it only makes the dips shallower. A level that
+	// repeats adds nothing to it, because that is what frames look like.
+	dipRung
+
+	rungs
+)
+
+var rungShapes = [rungs]rungShape{
+	blastRung:  {low: 38 * decibel, high: tallest, atFloor: 34, under: 17, limit: 34, slowLimit: 20},
+	strongRung: {low: 20 * decibel, high: tallest, atFloor: 64, under: 4, limit: 256, slowLimit: 48},
+	steadyRung: {low: 4 * decibel, high: tallest, atFloor: 80, under: 16, limit: 448, slowLimit: 96},
+	dipRung:    {low: 9 * decibel / 2, high: 12 * decibel, atFloor: 10, under: 0.75, limit: 80, slowLimit: 80},
 }
+
+// Sums are kept in parts of a sample.
+const parts = 4
+
+// scores holds what a sample of each height adds to each rung.
+var scores = func() (table [tallest + 1][rungs]int16) {
+	for h := range tallest + 1 {
+		for i, shape := range rungShapes {
+			switch {
+			case h < offFloor:
+				table[h][i] = int16(-shape.atFloor * parts)
+			case h < shape.low:
+				table[h][i] = int16(-shape.under * parts)
+			case h <= shape.high:
+				table[h][i] = parts
+			}
+		}
+	}
+	return table
+}()
 
 const (
-	floorBand  hal.DB = 0.75 // a sample this close is at the floor
-	sameLevel  hal.DB = 2.5
-	slowPeriod        = 500 * time.Millisecond
+	offFloor   = 3 * decibel / 4
+	sameLevel  = 5 * decibel / 2
+	tallest    = 40 * decibel // that the rungs tell apart
+	slowPeriod = 500 * time.Millisecond
 
 	// A limit stays this far above the site's own bursts, up to a multiple of its usual value.
 	headroom  = 1.6
@@ -51,27 +80,28 @@ const (
 )
 
 type rung struct {
-	sum     float64
-	limit   float64
-	peak    float64 // since the sum left zero
-	usual   float64 // the highest peak that came to nothing
-	reached bool    // the limit, and has not fallen to half of it since
-	lasted  time.Duration
+	sum, limit int32
+	peak       int32   // of the sum, in the present excursion
+	usual      float32 // the highest peak that came to nothing
+
+	tainted bool          // the excursion has been part of an alarm, or close to one
+	reached bool          // the limit, and has not fallen far since
+	since   time.Duration // when the climb to it began
 }
 
 // ladder tests whether the level is being held off the floor.
 type ladder struct {
-	rungs    [len(rungShapes)]rung
-	patience time.Duration // that frames alone can fill the channel for
-	oneBit   bool
-	previous hal.DB
-	seen     float64 // samples
-	reviewed float64 // seen, when the limits were last set
-	slow     bool
-	steps    steps
+	rungs    [rungs]rung
+	previous height
+	reached  bool // by any rung
 
-	stirred  bool // worth a closer look
-	doubtful bool // half way to an alarm
+	unreviewed int32 // samples
+	seen       int32 // samples, up to strangeSamples
+	slow       bool
+	oneBit     bool
+
+	patience time.Duration // that frames alone can fill the channel for
+	steps    steps
 }
 
 func newLadder(env *Env) ladder {
@@ -90,133 +120,122 @@ func newLadder(env *Env) ladder {
 
 // reset drops the evidence, after the floor has moved.
 func (l *ladder) reset() {
-	l.rungs = [len(rungShapes)]rung{}
+	l.rungs = [rungs]rung{}
 	l.review()
 }
 
-// wait lets time pass with no sample.
-func (l *ladder) wait(length time.Duration) {
-	for i := range l.rungs {
-		l.rungs[i].lasted += length
-	}
-	l.steps.since += length
-}
-
-// climb takes a stretch, and reports whether a jammer is on.
-func (l *ladder) climb(s *stretch, alarmed bool) (on bool) {
-	changed := math.Abs(float64(s.over-l.previous)) > float64(sameLevel)
-	l.previous = s.over
-	l.seen += s.samples
-	if slow := s.period >= slowPeriod; slow != l.slow || l.seen-l.reviewed >= reviewSamples {
+// climb takes a stretch, and reports whether there is anything to weigh.
+func (l *ladder) climb(s *stretch) bool {
+	if slow := s.period >= slowPeriod; slow != l.slow || l.unreviewed >= reviewSamples {
 		l.slow = slow
 		l.review()
 	}
+	l.unreviewed += s.samples
 	if l.steps.frame > 0 {
 		l.steps.add(s)
 	}
-	l.stirred, l.doubtful = false, false
+	score := &scores[min(max(s.over, 0), tallest)]
+	change := s.over - l.previous
+	l.previous = s.over
+	dip := min(int32(score[dipRung])*s.samples, parts*one(max(change, -change) >= sameLevel))
+	room := min(
+		l.rungs[blastRung].add(int32(score[blastRung])*s.samples),
+		l.rungs[strongRung].add(int32(score[strongRung])*s.samples),
+		l.rungs[steadyRung].add(int32(score[steadyRung])*s.samples),
+		l.rungs[dipRung].add(dip))
+	return room <= 0 || l.reached
+}
+
+// add returns how far the rung is from its limit.
+func (r *rung) add(score int32) int32 {
+	r.sum = max(r.sum+score, 0)
+	r.peak = max(r.peak, r.sum)
+	return r.limit - r.sum
+}
+
+// weigh follows the rungs that are at their limit, and reports whether a jammer is on.
+func (l *ladder) weigh(s *stretch, alarmed bool) (on bool) {
+	l.reached = false
 	for i := range l.rungs {
-		r, shape := &l.rungs[i], &rungShapes[i]
-		if r.sum == 0 && s.over <= shape.low {
-			continue
+		r := &l.rungs[i]
+		if r.sum >= r.limit && !r.reached {
+			// The climb counts as time on the air, at the pace of fast sampling.
+			climb := time.Duration(r.limit/parts) * min(s.period, time.Millisecond)
+			r.reached, r.since = true, s.end-climb-max(0, s.length-time.Duration(r.limit/parts)*s.period)
 		}
-		r.add(shape.score(s, changed), s, alarmed)
-		l.stirred = l.stirred || r.sum > 16
-		l.doubtful = l.doubtful || r.sum > r.limit/2
-		on = on || r.reached && s.over > floorBand && (alarmed || l.outlastsFrames(r.lasted))
+		r.sum = min(r.sum, r.limit)
+		r.reached = r.reached && r.sum > r.limit/2
+		r.tainted = true
+		l.reached = l.reached || r.reached
+		on = on || r.reached && (r.sum == r.limit || i == dipRung && s.over >= offFloor) && (alarmed || l.outlastsFrames(r.since, s.end))
 	}
 	return on
 }
 
-// review sets each limit from what the site has shown so far.
-func (l *ladder) review() {
-	caution := max(1, 2-l.seen/strangeSamples)
-	for i := range l.rungs {
-		r, shape := &l.rungs[i], &rungShapes[i]
-		r.usual /= 1 + (l.seen-l.reviewed)/burstMemory
-		limit := shape.limit * caution
-		switch {
-		case l.oneBit && shape.needsLevel:
-			limit = math.Inf(1) // one bit does not say how loud a burst is
-		case l.slow:
-			limit = shape.slowLimit
-		}
-		r.limit = min(max(limit, headroom*r.usual), mostRaise*limit)
-	}
-	l.reviewed = l.seen
-}
-
 // outlastsFrames allows for a chain of frames from different senders, which shows as steps in
 // the level, but not for ever: a jammer can step too.
-func (l *ladder) outlastsFrames(lasted time.Duration) bool {
-	return lasted >= l.patience && (l.steps.since >= l.steps.frame || lasted >= 4*l.patience)
+func (l *ladder) outlastsFrames(since, now time.Duration) bool {
+	return now-since >= l.patience && (now-l.steps.at >= l.steps.frame || now-since >= 4*l.patience)
 }
 
-func (shape *rungShape) score(s *stretch, changed bool) float64 {
-	switch {
-	case s.over <= floorBand:
-		return -shape.atFloor * s.samples
-	case s.over <= shape.low:
-		return -shape.under * s.samples
-	case !shape.changingOnly:
-		return s.samples
-	case changed && s.over <= shape.high:
-		return 1
-	default:
-		return 0
+// review learns from the excursions that have ended, and sets each limit.
+func (l *ladder) review() {
+	l.seen = min(l.seen+l.unreviewed, strangeSamples)
+	for i := range l.rungs {
+		r, shape := &l.rungs[i], &rungShapes[i]
+		r.usual /= 1 + float32(l.unreviewed)/burstMemory
+		if r.sum <= r.peak/4 {
+			if !r.tainted {
+				r.usual = max(r.usual, float32(r.peak))
+			}
+			r.peak, r.tainted = r.sum, false
+		}
+		limit := parts * shape.limit * (2*strangeSamples - l.seen) / strangeSamples
+		switch {
+		case l.oneBit && i < steadyRung:
+			limit = parts * rungShapes[steadyRung].limit * mostRaise // one bit does not say how loud a burst is
+		case l.slow:
+			limit = parts * shape.slowLimit
+		}
+		r.limit = min(max(limit, int32(headroom*r.usual)), mostRaise*limit)
 	}
+	l.unreviewed = 0
 }
 
-func (r *rung) add(score float64, s *stretch, alarmed bool) {
-	limit := r.limit
-	r.sum += score
-	r.lasted += s.length
-	switch {
-	case r.sum >= limit:
-		if !r.reached {
-			// The climb counts as time on the air, at the pace of fast sampling.
-			r.reached = true
-			r.lasted = time.Duration(r.sum-limit)*s.period + time.Duration(limit)*min(s.period, time.Millisecond)
-		}
-		r.sum, r.peak = limit, math.Inf(1)
-	case r.sum <= 0:
-		if !alarmed && r.peak < limit && r.peak > r.usual {
-			r.usual = r.peak
-		}
-		r.sum, r.peak, r.reached = 0, 0, false
-	default:
-		r.reached = r.reached && r.sum > limit/2
-		if r.sum > r.peak {
-			r.peak = r.sum
-		}
-	}
+// stirred says that the channel is worth a closer look.
+func (l *ladder) stirred() bool { return max(l.rungs[steadyRung].sum, l.rungs[dipRung].sum) > 16*parts }
+
+// doubtful says that a weak jammer is half way to an alarm.
+func (l *ladder) doubtful() bool {
+	steady, dip := &l.rungs[steadyRung], &l.rungs[dipRung]
+	return steady.sum > steady.limit/2 || dip.sum > dip.limit/2
 }
 
 // steps notes when the level last moved from one plateau to another, as it does when a frame
 // with a constant envelope starts or ends.
 type steps struct {
 	frame     time.Duration // the longest that one frame holds a plateau; zero turns this off
-	since     time.Duration
-	plateau   hal.DB
-	candidate hal.DB
+	at        time.Duration
+	plateau   height
+	candidate height
 	held      time.Duration
 }
 
 func (p *steps) add(s *stretch) {
-	p.since += s.length
-	if math.Abs(float64(s.over-p.candidate)) > 1 {
+	if apart(s.over, p.candidate, decibel) {
 		// A stray spike costs time, but does not end the plateau.
 		if p.held -= 20 * s.length; p.held > 0 {
 			return
 		}
 		p.candidate, p.held = s.over, 0
 	}
-	p.held += s.length
-	if p.held < plateauTime {
+	if p.held += s.length; p.held < plateauTime {
 		return
 	}
-	if math.Abs(float64(p.candidate-p.plateau)) > 1 && s.period < plateauTime {
-		p.plateau, p.since = p.candidate, p.held-plateauTime
+	if apart(p.candidate, p.plateau, decibel) && s.period < plateauTime {
+		p.plateau, p.at = p.candidate, s.end-p.held+plateauTime
 	}
 	p.held = plateauTime
 }
+
+func apart(a, b, tolerance height) bool { return max(a-b, b-a) > tolerance }

@@ -12,32 +12,35 @@ type load struct {
 	deferred    float64 // share of this node's recent attempts
 	congested   bool
 
-	tick struct{ all, busy, unexplained time.Duration }
+	// Totals since the start, and their values at the last tick.
+	frames, energy         time.Duration
+	tickFrames, tickEnergy time.Duration
+	tick                   time.Duration
+
+	peak height // since the last frame's fate
 }
 
-func (l *load) add(s *stretch, busy, unexplained bool) {
-	l.tick.all += s.length
-	if busy {
-		l.tick.busy += s.length
-	}
-	if unexplained {
-		l.tick.unexplained += s.length
-	}
-	if l.tick.all >= loadTick {
-		l.update(s.period)
-	}
+func (l *load) addFrame(s *stretch) {
+	l.frames += s.length
+	l.peak = max(l.peak, s.over)
 }
 
-// fresh reports whether the last stretch ended a tick.
-func (l *load) fresh() bool { return l.tick.all == 0 }
+func (l *load) add(s *stretch, loud int32) {
+	l.energy += s.length & -time.Duration(loud)
+	l.peak = max(l.peak, s.over)
+}
 
-func (l *load) update(period time.Duration) {
-	all := float64(l.tick.all)
-	slow := all / float64(max(10*time.Second, 64*period))
-	l.busy = blend(l.busy, float64(l.tick.busy)/all, slow)
+func (l *load) due(s *stretch) bool { return s.end-l.tick >= loadTick }
+
+func (l *load) update(s *stretch) {
+	all := float64(s.end - l.tick)
+	frames, energy := float64(l.frames-l.tickFrames)/all, float64(l.energy-l.tickEnergy)/all
+	l.tick, l.tickFrames, l.tickEnergy = s.end, l.frames, l.energy
+
+	slow := all / float64(max(10*time.Second, 64*s.period))
+	l.busy = blend(l.busy, frames+energy, slow)
 	l.deferred = blend(l.deferred, 0, slow/4)
-	l.unexplained = blend(l.unexplained, float64(l.tick.unexplained)/all, all/float64(time.Second/2))
-	l.tick.all, l.tick.busy, l.tick.unexplained = 0, 0, 0
+	l.unexplained = blend(l.unexplained, energy, all/float64(time.Second/2))
 	if l.congested {
 		l.congested = l.busy > 0.2 || l.deferred > 0.25
 	} else {
@@ -46,27 +49,16 @@ func (l *load) update(period time.Duration) {
 }
 
 func (l *load) observe(fate Fate) {
-	switch fate {
-	case Deferred:
-		l.deferred = blend(l.deferred, 1, 1.0/32)
-	case Answered, Unanswered:
-		l.deferred = blend(l.deferred, 0, 1.0/32)
-	default:
+	l.peak = 0
+	if fate >= Answered {
+		l.deferred = blend(l.deferred, float64(one(fate == Deferred)), 1.0/32)
 	}
 }
 
 // blend moves a running share towards a new one, by so many of its time constants.
 func blend(share, towards, elapsed float64) float64 {
-	if share += (towards - share) * upToOne(elapsed); share < 1e-9 {
+	if share += (towards - share) * min(1, elapsed); share < 1e-9 {
 		return 0 // and never a denormal number, which is slow
 	}
 	return share
-}
-
-// upToOne is min(x, 1) without its costly care for NaN.
-func upToOne(x float64) float64 {
-	if x > 1 {
-		return 1
-	}
-	return x
 }

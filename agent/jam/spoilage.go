@@ -1,13 +1,17 @@
 package jam
 
-import "github.com/dipper-radio/dipper/hal"
+import (
+	"time"
+
+	"github.com/dipper-radio/dipper/hal"
+)
 
 type spoilage struct {
 	raised bool
-	height hal.DB
+	height height
+	share  float64
 }
 
-func newSpoilage(*Env) spoilage            { return spoilage{} }
-func (*spoilage) add(*stretch, bool, bool) {}
-func (*spoilage) observe(Frame, bool)      {}
-func (*spoilage) duty() float64            { return 0 }
+func newSpoilage(*hal.Profile) spoilage               { return spoilage{} }
+func (*spoilage) age(time.Duration)                   {}
+func (*spoilage) observe(Frame, *load, time.Duration) {}
