@@ -7,8 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"math/rand/v2"
+	"time"
 
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/trace"
@@ -65,13 +65,13 @@ func (e *Experiment) load(key, path string, rate hal.Hertz, quantile float64, le
 	if err != nil {
 		return nil, err
 	}
-	if rate == 0 && recorded.Period > 0 {
-		rate = hal.Hertz(math.Round(1 / recorded.Period.Seconds()))
+	if rate > 0 {
+		recorded.Period = time.Second / time.Duration(rate)
 	}
-	if rate == 0 {
+	if recorded.Period <= 0 {
 		return nil, e.Scenario.Source.Blame(key, "the recording does not say how fast it was sampled", "add its rate, such as rate: 1kHz")
 	}
-	return adversary.NewRecording(recorded.Levels, rate, quantile, level), nil
+	return adversary.NewRecording(recorded.Levels, recorded.Period, quantile, level), nil
 }
 
 // Stream returns the random numbers of one concern of a seed. Draws from one stream never shift

@@ -20,9 +20,9 @@ const (
 )
 
 // NewRecording shifts the levels of a trace, so that the given quantile lies at a level.
-func NewRecording(levels []hal.DBm, rate hal.Hertz, quantile float64, at hal.DBm) *Recording {
+func NewRecording(levels []hal.DBm, period time.Duration, quantile float64, at hal.DBm) *Recording {
 	shift := at.Over(slices.Sorted(slices.Values(levels))[int(quantile*float64(len(levels)-1))])
-	r := &Recording{powers: make([]float32, len(levels)), period: time.Second / time.Duration(rate)}
+	r := &Recording{powers: make([]float32, len(levels)), period: period}
 	for i, level := range levels {
 		r.powers[i] = float32(level.Plus(shift).Milliwatts())
 	}

@@ -20,7 +20,7 @@ const s = time.Second
 var (
 	channels = []hal.Hertz{903 * hal.MHz, 905 * hal.MHz, 907 * hal.MHz}
 	// Its 90th percentile is -50 dBm.
-	recording = adversary.NewRecording([]hal.DBm{-50, -90, -50}, 1, adversary.JammerQuantile, 0)
+	recording = adversary.NewRecording([]hal.DBm{-50, -90, -50}, s, adversary.JammerQuantile, 0)
 )
 
 // picture draws ten seconds of each channel.
