@@ -49,7 +49,7 @@ var chips = map[Chip]chipSpec{
 	RNode: {
 		driver: board.RNode, modems: []hal.Modem{hal.LoRa}, maxSF: 12, tunes: sxSpans,
 		leastPower: 2, usualPower: 14, mostPower: 17, powerStep: 1,
-		measures: hal.Capabilities{LevelEvery: time.Second},
+		measures: hal.Capabilities{LevelEvery: time.Second, Retune: time.Second},
 	},
 	NRF24: {
 		driver: board.NRF24, modems: []hal.Modem{hal.ShockBurst},

@@ -24,7 +24,7 @@ const (
 	probeEvery   = 500 * time.Millisecond
 	sleepLimit   = 500 * time.Millisecond
 	// A request for a level and its reply take 1.7 ms on the line, and USB adds to that.
-	levelEvery = 4 * time.Millisecond
+	levelEvery = 5 * time.Millisecond
 )
 
 var (

@@ -74,6 +74,8 @@ func numberIn(data []byte) (number int64) {
 
 func level(b byte) hal.DBm { return hal.DBm(b) - 157 }
 
+func nothingNew() hal.Reading { return hal.Reading{Level: hal.UnknownLevel()} }
+
 // channelReport is what ESP32 and nRF52 boards send every second and after transmitting.
 type channelReport struct {
 	airtime int64 // hundredths of a percent of the last 7.5 to 15 s
@@ -86,7 +88,7 @@ func parseChannelReport(data []byte) (channelReport, bool) {
 	if n := len(data); n != 8 && n != 10 && n != 11 || numberIn(data[:2]) > whole || numberIn(data[2:4]) > whole {
 		return channelReport{}, false
 	}
-	report := channelReport{numberIn(data[:2]), hal.Reading{Level: hal.UnknownLevel()}}
+	report := channelReport{numberIn(data[:2]), nothingNew()}
 	if len(data) >= 10 {
 		report.reading.Level = level(data[8])
 	}

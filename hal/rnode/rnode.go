@@ -106,9 +106,9 @@ func (r *radio) Receive(wait time.Duration) (hal.Reception, bool, error) {
 
 // Sense implements [hal.Radio]. It gives each level that the device reports once.
 func (r *radio) Sense() (hal.Reading, error) {
-	_, err := r.line.Await(context.Background(), 0, func() bool { return false })
+	err := r.line.Idle(0)
 	reading := r.reading
-	r.reading = hal.Reading{Level: hal.UnknownLevel()}
+	r.reading = nothingNew()
 	return reading, err
 }
 

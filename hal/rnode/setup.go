@@ -13,8 +13,11 @@ import (
 const (
 	bootLimit   = 4 * time.Second // opening the port resets most boards
 	detectEvery = 250 * time.Millisecond
-	// The firmware blinks for 600 ms when the radio starts, and reads nothing meanwhile.
-	startTime   = 700 * time.Millisecond
+	// When its radio starts the firmware blinks for 600 ms, and reads nothing meanwhile. It then
+	// takes the channel for busy until it has measured the noise floor.
+	floorTime = 400 * time.Millisecond
+	startTime = 600*time.Millisecond + floorTime
+
 	answerLimit = 3 * time.Second
 	leaveLimit  = time.Second
 
@@ -118,9 +121,12 @@ func (r *radio) start() error {
 		}
 	}
 	err = errors.Join(r.confirm(cmdState, on), r.confirmChannel(), r.confirm(cmdSF, int64(p.SF)), r.confirm(cmdCodingRate, int64(p.CodingRate)))
-	r.listening, r.probed, r.ignored = err == nil, time.Now(), time.Time{}
-	r.reading = hal.Reading{Level: hal.UnknownLevel()}
-	return err
+	if err != nil {
+		return err
+	}
+	r.listening, r.probed, r.ignored = true, time.Now(), time.Time{}
+	r.reading = nothingNew()
+	return r.line.Idle(floorTime)
 }
 
 // exchange sends commands and gathers their answers. The device works in order, so its answer to a

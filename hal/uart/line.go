@@ -165,6 +165,12 @@ func (l *Line) Await(ctx context.Context, wait time.Duration, done func() bool) 
 	return false, l.fault
 }
 
+// Idle passes frames to the device's handler for a while.
+func (l *Line) Idle(wait time.Duration) error {
+	_, err := l.Await(context.Background(), wait, func() bool { return false })
+	return err
+}
+
 // Receive is [hal.Radio.Receive] for an inbox that the device's handler fills.
 func (l *Line) Receive(inbox *hal.Inbox, wait time.Duration) (reception hal.Reception, ok bool, err error) {
 	_, err = l.Await(context.Background(), wait, func() bool {
