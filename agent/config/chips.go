@@ -9,6 +9,8 @@ import (
 
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/board"
+	"github.com/dipper-radio/dipper/hal/nrf24"
+	"github.com/dipper-radio/dipper/hal/sx127x"
 )
 
 // chipSpec is what a chip can be set to, and what it measures.
@@ -28,24 +30,20 @@ type chipSpec struct {
 
 type span struct{ low, high hal.Hertz }
 
-var (
-	sxSpans = []span{{137 * hal.MHz, 175 * hal.MHz}, {410 * hal.MHz, 525 * hal.MHz}, {862 * hal.MHz, 1020 * hal.MHz}}
+var sxSpans = []span{{137 * hal.MHz, 175 * hal.MHz}, {410 * hal.MHz, 525 * hal.MHz}, {862 * hal.MHz, 1020 * hal.MHz}}
 
-	loraBandwidths = []hal.Hertz{62_500, 125 * hal.KHz, 250 * hal.KHz, 500 * hal.KHz}
-)
-
-func sx127x(maxSF int, tunes []span) chipSpec {
+func sxSpec(maxSF int, tunes []span) chipSpec {
 	return chipSpec{
 		driver: board.SX1276, modems: []hal.Modem{hal.LoRa, hal.FSK}, maxSF: maxSF, tunes: tunes,
-		leastPower: 2, usualPower: 14, mostPower: 20, powerStep: 1,
+		leastPower: sx127x.MinPower, usualPower: 14, mostPower: sx127x.MaxPower, powerStep: 1,
 		measures: hal.Capabilities{LevelEvery: time.Millisecond, Retune: time.Millisecond},
 	}
 }
 
 var chips = map[Chip]chipSpec{
-	SX1276: sx127x(12, sxSpans),
-	SX1277: sx127x(9, sxSpans),
-	SX1278: sx127x(12, sxSpans[:2]),
+	SX1276: sxSpec(12, sxSpans),
+	SX1277: sxSpec(9, sxSpans),
+	SX1278: sxSpec(12, sxSpans[:2]),
 	RNode: {
 		driver: board.RNode, modems: []hal.Modem{hal.LoRa}, maxSF: 12, tunes: sxSpans,
 		leastPower: 2, usualPower: 14, mostPower: 17, powerStep: 1,
@@ -54,8 +52,8 @@ var chips = map[Chip]chipSpec{
 	NRF24: {
 		driver: board.NRF24, modems: []hal.Modem{hal.ShockBurst},
 		tunes: []span{{2400 * hal.MHz, 2525 * hal.MHz}}, spacing: hal.MHz,
-		leastPower: -18, powerStep: 6,
-		measures: hal.Capabilities{LevelEvery: time.Millisecond, OneBit: true, Threshold: -64, Retune: time.Millisecond},
+		leastPower: nrf24.MinPower, mostPower: nrf24.MaxPower, powerStep: 6,
+		measures: hal.Capabilities{LevelEvery: time.Millisecond, OneBit: true, Threshold: nrf24.Threshold, Retune: time.Millisecond},
 	},
 	NRF5: {
 		driver: board.NRF5, modems: []hal.Modem{hal.ShockBurst},
@@ -91,7 +89,7 @@ func (r *Radio) profile(chip Chip, region hal.Region) (hal.Profile, error) {
 	case hal.LoRa:
 		return r.loraProfile(chip, region)
 	case hal.FSK:
-		if rate = cmp.Or(r.Bitrate, 50*hal.Kbps); rate < 1200 || rate > 250*hal.Kbps {
+		if rate = cmp.Or(r.Bitrate, 50*hal.Kbps); rate < sx127x.MinBitrate || rate > sx127x.MaxBitrate {
 			return hal.Profile{}, mistake("bitrate", fmt.Sprintf("an %s has no FSK at %v", chip, rate), "choose from 1.2kbps to 250kbps")
 		}
 		return hal.FSKProfile(rate), nil
@@ -126,8 +124,8 @@ func (r *Radio) loraProfile(chip Chip, region hal.Region) (hal.Profile, error) {
 		return hal.Profile{}, mistake("modem", "an RNode sends only LoRa", "remove radio.modem")
 	case sf > most:
 		return hal.Profile{}, mistake("sf", fmt.Sprintf("an %s has no spreading factor %d", chip, sf), fmt.Sprintf("choose from 7 to %d", most))
-	case !slices.Contains(loraBandwidths, bandwidth):
-		return hal.Profile{}, mistake("bandwidth", fmt.Sprintf("Dipper has no LoRa bandwidth of %v", bandwidth), fmt.Sprintf("choose from %v", loraBandwidths))
+	case !slices.Contains(sx127x.Bandwidths, bandwidth):
+		return hal.Profile{}, mistake("bandwidth", fmt.Sprintf("Dipper has no LoRa bandwidth of %v", bandwidth), fmt.Sprintf("choose from %v", sx127x.Bandwidths))
 	case chip == RNode && r.Profile == "dipper":
 		return hal.Profile{}, mistake("profile", "an RNode sends only as its firmware does", "set radio.profile: rnode on every node of the network")
 	case chip == RNode || r.Profile == "rnode":

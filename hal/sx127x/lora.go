@@ -18,7 +18,7 @@ func (m lora) configure() {
 		lowRate = 0x08
 	)
 	p := &m.setup.Profile
-	bandwidth := firstBandwidthCode + slices.Index(loraBandwidths, p.Bandwidth)
+	bandwidth := firstBandwidthCode + slices.Index(Bandwidths, p.Bandwidth)
 	config3 := byte(agcOn)
 	if p.LowRate {
 		config3 |= lowRate

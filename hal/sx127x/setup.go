@@ -19,8 +19,8 @@ const (
 
 // The range of FSK with a deviation of half the bit rate.
 const (
-	minBitrate hal.Bitrate = 1200
-	maxBitrate             = 250 * hal.Kbps
+	MinBitrate hal.Bitrate = 1200
+	MaxBitrate             = 250 * hal.Kbps
 )
 
 const crystal = 32 * hal.MHz
@@ -28,8 +28,8 @@ const crystal = 32 * hal.MHz
 // settling is how long after entering receive mode the chip's mode and level mean nothing.
 const settling = time.Millisecond
 
-// loraBandwidths starts at code 6. Narrower ones need a steadier crystal than modules have.
-var loraBandwidths = []hal.Hertz{62_500, 125 * hal.KHz, 250 * hal.KHz, 500 * hal.KHz}
+// Bandwidths lists those of LoRa from code 6 on. Narrower ones need a steadier crystal than modules have.
+var Bandwidths = []hal.Hertz{62_500, 125 * hal.KHz, 250 * hal.KHz, 500 * hal.KHz}
 
 const firstBandwidthCode = 6
 
@@ -49,10 +49,10 @@ func Check(s hal.Setup) error {
 		return mistake("modem", string(p.Modem), "use lora or fsk")
 	case p.Modem == hal.LoRa && (p.SF < 7 || p.SF > 12):
 		return mistake("sf", strconv.Itoa(p.SF), "use 7 to 12")
-	case p.Modem == hal.LoRa && !slices.Contains(loraBandwidths, p.Bandwidth):
-		return mistake("bandwidth", p.Bandwidth.String(), fmt.Sprintf("use one of %v", loraBandwidths))
-	case p.Modem == hal.FSK && (p.Bitrate < minBitrate || p.Bitrate > maxBitrate):
-		return mistake("bitrate", p.Bitrate.String(), fmt.Sprintf("use %v to %v", minBitrate, maxBitrate))
+	case p.Modem == hal.LoRa && !slices.Contains(Bandwidths, p.Bandwidth):
+		return mistake("bandwidth", p.Bandwidth.String(), fmt.Sprintf("use one of %v", Bandwidths))
+	case p.Modem == hal.FSK && (p.Bitrate < MinBitrate || p.Bitrate > MaxBitrate):
+		return mistake("bitrate", p.Bitrate.String(), fmt.Sprintf("use %v to %v", MinBitrate, MaxBitrate))
 	case !(s.Power >= MinPower):
 		return mistake("power", s.Power.String(), fmt.Sprintf("use %v to %v", MinPower, MaxPower))
 	}
