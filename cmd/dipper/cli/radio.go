@@ -3,16 +3,22 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/board"
+	"github.com/dipper-radio/dipper/hal/bridge"
 	"github.com/dipper-radio/dipper/hal/nrf24"
+	"github.com/dipper-radio/dipper/hal/rnode"
 	"github.com/dipper-radio/dipper/hal/spibus"
 	"github.com/dipper-radio/dipper/hal/sx127x"
+	"github.com/dipper-radio/dipper/hal/uart"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/chip"
+	"github.com/dipper-radio/dipper/sim/chip/cable"
+	rnodemodel "github.com/dipper-radio/dipper/sim/chip/rnode"
 )
 
 // radioOpener returns what opens a node's radio: its driver on the real device or, only if the
@@ -47,6 +53,10 @@ func realRadio(t *config.Template) (hal.Opener, error) {
 		open = spibus.Opener(claim, sx127x.New, t.Setup())
 	case board.NRF24:
 		open = spibus.Opener(claim, nrf24.New, t.Setup())
+	case board.NRF5:
+		open = bridge.Opener(uart.Path(wiring.Serial).Dial, t.Setup())
+	case board.RNode:
+		open = rnode.Opener(uart.Path(wiring.Serial).Dial, t.Setup())
 	default:
 		return nil, &hal.SetupError{
 			Setting: "chip", Problem: fmt.Sprintf("the %s radio exists only in simulation", t.Chip),
@@ -63,6 +73,9 @@ func emulatedRadio(t *config.Template, port virtual.Port) (open hal.Opener, stop
 		return spibus.Opener(chip.NewSX127x(port).Claim, sx127x.New, t.Setup()), func() {}, nil
 	case board.NRF24:
 		return spibus.Opener(chip.NewNRF24(port).Claim, nrf24.New, t.Setup()), func() {}, nil
+	case board.RNode:
+		usb := cable.New(rnodemodel.New(port, rand.Uint64(), rnodemodel.Variant{}))
+		return rnode.Opener(usb.Dial, t.Setup()), usb.Unplug, usb.Plug()
 	default:
 		return nil, nil, &hal.SetupError{
 			Setting: "chip", Problem: fmt.Sprintf("there is no model of the %s radio to emulate", t.Chip),
