@@ -15,6 +15,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/hal"
 )
 
 const (
@@ -147,18 +148,9 @@ func (l *Link) run(ctx context.Context) {
 			retry = firstRetry
 		}
 		warned, headStart = true, l.config.HeadStart
-		if !sleep(ctx, retry) {
+		if hal.Sleep(ctx, retry) != nil {
 			return
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -168,7 +160,7 @@ func (l *Link) session(open context.Context, headStart time.Duration) (connected
 	alive, end := context.WithCancelCause(context.Background())
 	defer end(nil)
 	defer context.AfterFunc(open, func() {
-		if sleep(alive, farewell) {
+		if hal.Sleep(alive, farewell) == nil {
 			end(errSilent)
 		}
 	})()
@@ -300,7 +292,7 @@ func (l *Link) publish(ctx context.Context, client mqtt.Client, b batch) error {
 		return err
 	}
 	if len(b.records) == batchSize {
-		sleep(ctx, time.Until(paced))
+		_ = hal.Sleep(ctx, time.Until(paced)) // the batch is acknowledged whatever happens now
 	}
 	return nil
 }

@@ -24,12 +24,16 @@ const (
 	maxSegments = 4096
 )
 
-// How full the outbox may get, in sixteenths. Records leave the last one to reports of losses,
-// and after a loss they wait for room enough that its report does not take it all.
+// share is how full the outbox may get, in thirty-seconds of its limits.
+type share int64
+
+// Records leave the last of the room to reports of losses, and those leave some to a final report.
+// After a loss, records wait for room enough that its report does not take it all.
 const (
-	resumeShare   = 14
-	ordinaryShare = 15
-	reportShare   = 16
+	resumeShare   share = 28
+	ordinaryShare share = 30
+	interimShare  share = 31
+	whole         share = 32
 )
 
 // OutboxConfig sets up an outbox. The zero value gives one in memory.
@@ -133,7 +137,7 @@ func (o *Outbox) Add(record event.Record) {
 	a.latest.Event = nil
 
 	if losing := a.lost.Count+a.told > 0; !losing || o.makeRoom(0, resumeShare) {
-		o.reportLoss(a)
+		o.reportLoss(a, whole)
 		if o.append(a, record, ordinaryShare) {
 			a.told = 0
 			return
@@ -143,7 +147,7 @@ func (o *Outbox) Add(record event.Record) {
 	a.lose(record)
 	// Reporting each time the count doubles costs few records, and a crash hides at most half.
 	if a.lost.Count >= a.told {
-		o.reportLoss(a)
+		o.reportLoss(a, interimShare)
 	}
 }
 
@@ -156,10 +160,10 @@ func (a *account) lose(record event.Record) {
 	a.lost.ToMS = record.Mono.Milliseconds()
 }
 
-func (o *Outbox) reportLoss(a *account) {
+func (o *Outbox) reportLoss(a *account, room share) {
 	record := a.latest
 	record.Event = &a.lost
-	if a.lost.Count > 0 && o.append(a, record, reportShare) {
+	if a.lost.Count > 0 && o.append(a, record, room) {
 		a.told += a.lost.Count
 		a.lost = event.Lost{}
 	}
@@ -167,15 +171,15 @@ func (o *Outbox) reportLoss(a *account) {
 
 func (o *Outbox) reportLosses() {
 	for _, a := range o.sources {
-		o.reportLoss(a)
+		o.reportLoss(a, whole)
 	}
 }
 
-func (o *Outbox) append(a *account, record event.Record, sixteenths int64) bool {
+func (o *Outbox) append(a *account, record event.Record, room share) bool {
 	record.Seq = a.seq + 1
 	line, err := json.Marshal(record)
 	size := int64(len(line) + 1)
-	if err != nil || !o.makeRoom(size, sixteenths) {
+	if err != nil || !o.makeRoom(size, room) {
 		return false
 	}
 	last := o.segments[len(o.segments)-1]
@@ -193,8 +197,8 @@ func (o *Outbox) append(a *account, record event.Record, sixteenths int64) bool 
 }
 
 // makeRoom forgets sent segments until some more bytes fit within a share of the limits.
-func (o *Outbox) makeRoom(bytes, sixteenths int64) bool {
-	within := func(used, limit int64) bool { return used <= limit/16*sixteenths }
+func (o *Outbox) makeRoom(bytes int64, room share) bool {
+	within := func(used, limit int64) bool { return used <= limit/int64(whole)*int64(room) }
 	for {
 		if within(o.size+bytes, o.config.Limit) && (o.config.Dir == "" ||
 			within(o.inMemory+bytes, memoryLimit) && within(int64(len(o.segments)), maxSegments)) {

@@ -19,6 +19,9 @@ const DefaultNetwork = "dipper"
 // SystemFile is where the service looks for its settings.
 const SystemFile = "/etc/dipper/node.yaml"
 
+// SystemSocket is where applications find the service.
+const SystemSocket = "/run/dipper/control.sock"
+
 // Node is a node's own file.
 type Node struct {
 	Version int          `yaml:"version" range:"1..1"`
@@ -92,7 +95,7 @@ func (n *Node) fillPaths(file string) error {
 	dir, err := filepath.Abs(filepath.Dir(file))
 	n.KeyFile = cmp.Or(n.KeyFile, yamldoc.Path(filepath.Join(dir, NetworkKeyFile)))
 	if n.State == "" && filepath.Join(dir, filepath.Base(file)) == SystemFile {
-		n.State, n.Control = "/var/lib/dipper", cmp.Or(n.Control, "/run/dipper/control.sock")
+		n.State, n.Control = "/var/lib/dipper", cmp.Or(n.Control, SystemSocket)
 	}
 	n.State = cmp.Or(n.State, yamldoc.Path(filepath.Join(dir, fmt.Sprintf("state-%d", n.ID))))
 	n.Control = cmp.Or(n.Control, n.State+"/control.sock")

@@ -1,0 +1,16 @@
+package testenv
+
+import (
+	"testing"
+	"time"
+)
+
+// Eventually polls until something holds, and fails the test if a minute is not enough.
+func Eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	for start := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			tb.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
