@@ -64,6 +64,7 @@ func (o *Outline) add(level, floor hal.DBm) {
 func (o *Outline) Plot(w io.Writer, format, title string, result *Result) error {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, "time (s)", "level (dBm)"
+	p.Y.Tick.Marker = plot.TickerFunc(levelTicks)
 	p.Legend.Top, p.Legend.Left = true, true
 
 	var mean, floor plotter.XYs
@@ -101,6 +102,17 @@ func (o *Outline) Plot(w io.Writer, format, title string, result *Result) error 
 		_, err = picture.WriteTo(w)
 	}
 	return err
+}
+
+func levelTicks(low, high float64) (ticks []plot.Tick) {
+	step := 20.0
+	if high-low < 60 {
+		step = 5
+	}
+	for level := math.Ceil(low/step) * step; level <= high; level += step {
+		ticks = append(ticks, plot.Tick{Value: level, Label: fmt.Sprint(int(level))})
+	}
+	return ticks
 }
 
 func shadeAlarms(p *plot.Plot, result *Result, bottom, top float64) {

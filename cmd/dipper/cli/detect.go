@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"periph.io/x/conn/v3/physic"
 
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
@@ -24,8 +25,9 @@ import (
 func init() { commands = append(commands, detectCommand) }
 
 type detectFlags struct {
-	rate, floor, method, node, plot string
-	settings                        *[]string
+	rate                      *time.Duration
+	floor, method, node, plot string
+	settings                  *[]string
 }
 
 func detectCommand() *cobra.Command {
@@ -39,7 +41,7 @@ func detectCommand() *cobra.Command {
 			"  dipper detect levels.txt --rate 1kHz --method threshold --set level=-53dBm",
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().StringVar(&flags.rate, "rate", "", "samples a second, such as `1kHz` (default: from the time column)")
+	flags.rate = addRateFlag(cmd, "from the time column")
 	cmd.Flags().StringVar(&flags.method, "method", "", "the detector's `NAME`: "+strings.Join(jam.Detectors.Names(), ", ")+" (default adaptive)")
 	cmd.Flags().StringVar(&flags.floor, "floor", "", "the site's floor as a node would have stored it, such as `-98dBm`")
 	cmd.Flags().StringVarP(&flags.node, "config", "c", "", "judge with the radio and detector of the node in this `FILE`")
@@ -73,10 +75,7 @@ func detectCommand() *cobra.Command {
 }
 
 func (f *detectFlags) options() (o replay.Options, err error) {
-	o.Env.Floor = hal.UnknownLevel()
-	if o.Period, err = samplePeriod(f.rate); err != nil {
-		return o, err
-	}
+	o.Period, o.Env.Floor = *f.rate, hal.UnknownLevel()
 	if err := parseQuantity("--floor", f.floor, &o.Env.Floor); err != nil {
 		return o, err
 	}
@@ -136,16 +135,26 @@ func (f *detectFlags) checkPlot() error {
 	return nil
 }
 
-// samplePeriod reads --rate. It is zero if the flag was left out.
-func samplePeriod(text string) (time.Duration, error) {
-	var rate hal.Hertz
-	if err := parseQuantity("--rate", text, &rate); err != nil || text == "" {
-		return 0, err
+// sampleRate is the value of --rate.
+type sampleRate struct{ period time.Duration }
+
+// addRateFlag adds --rate, and returns where its period will be: zero if the flag is left out.
+func addRateFlag(cmd *cobra.Command, otherwise string) *time.Duration {
+	rate := new(sampleRate)
+	cmd.Flags().Var(rate, "rate", "samples a second, such as 100Hz (default: "+otherwise+")")
+	return &rate.period
+}
+
+func (r *sampleRate) String() string { return "" }
+func (r *sampleRate) Type() string   { return "RATE" }
+
+func (r *sampleRate) Set(text string) error {
+	var rate physic.Frequency
+	if err := rate.Set(strings.ReplaceAll(text, " ", "")); err != nil || rate < physic.Hertz/100 || rate > physic.MegaHertz {
+		return errors.New("write a rate from 0.01Hz to 1MHz, such as 1kHz")
 	}
-	if rate < 1 || rate > hal.MHz {
-		return 0, &input.Error{File: "--rate", Problem: text + " is out of range", Remedy: "choose from 1Hz to 1MHz"}
-	}
-	return time.Second / time.Duration(rate), nil
+	r.period = rate.Period()
+	return nil
 }
 
 // parseQuantity reads a flag's value as a node's file would. An empty one changes nothing.
@@ -159,7 +168,7 @@ func parseQuantity[Q hal.Hertz | hal.DBm](flag, text string, into *Q) error {
 		err = document.Get(key).Decode(into)
 	}
 	if bad, ok := errors.AsType[*input.Error](err); ok {
-		bad.File, bad.Line = flag, 0
+		bad.File, bad.Line, bad.Problem = flag, 0, strings.TrimPrefix(bad.Problem, key+": ")
 	}
 	return err
 }
