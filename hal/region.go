@@ -93,10 +93,14 @@ func (r Region) BandOf(e Emission, channel Hertz) (int, error) {
 func (b Band) checkPower(region string, e Emission, channel Hertz) error {
 	conducted := e.Power.Plus(e.AmplifierGain)
 	radiated := conducted.Plus(e.AntennaGain)
-	if e.Profile.Bandwidth < b.WideBand && radiated > b.NarrowEIRP {
+	width := e.Profile.Bandwidth
+	if e.Profile.Modem == FSK {
+		width /= 2 // the rule measures 6 dB down, where FSK is little wider than its two tones
+	}
+	if width < b.WideBand && radiated > b.NarrowEIRP {
 		return &SetupError{
 			"bandwidth",
-			fmt.Sprintf("%s allows no signal narrower than %v above %v, and this one is %v wide", region, b.WideBand, b.NarrowEIRP, e.Profile.Bandwidth),
+			fmt.Sprintf("%s allows no signal narrower than %v above %v, and this one is %v wide", region, b.WideBand, b.NarrowEIRP, width),
 			fmt.Sprintf("use LoRa with radio.bandwidth: %v", b.WideBand),
 		}
 	}
