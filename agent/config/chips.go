@@ -9,6 +9,7 @@ import (
 
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/board"
+	"github.com/dipper-radio/dipper/hal/bridge"
 	"github.com/dipper-radio/dipper/hal/nrf24"
 	"github.com/dipper-radio/dipper/hal/sx127x"
 )
@@ -57,7 +58,7 @@ var chips = map[Chip]chipSpec{
 	},
 	NRF5: {
 		driver: board.NRF5, modems: []hal.Modem{hal.ShockBurst},
-		tunes: []span{{2400 * hal.MHz, 2500 * hal.MHz}}, spacing: hal.MHz,
+		tunes: []span{{2401 * hal.MHz, 2483 * hal.MHz}}, spacing: hal.MHz,
 		leastPower: -20, mostPower: 4, powerStep: 4,
 		measures: hal.Capabilities{LevelEvery: 5 * time.Millisecond, Retune: time.Millisecond},
 	},
@@ -94,10 +95,17 @@ func (r *Radio) profile(chip Chip, region hal.Region) (hal.Profile, error) {
 		}
 		return hal.FSKProfile(rate), nil
 	case hal.ShockBurst:
+		if chip == NRF5 {
+			rate = cmp.Or(r.Bitrate, hal.Mbps) // the only rate that every nRF5 has
+		}
 		if rate != 250*hal.Kbps && rate != hal.Mbps {
 			return hal.Profile{}, mistake("bitrate", fmt.Sprintf("Dipper does not run an %s at %v", chip, rate), "choose 250kbps or 1Mbps")
 		}
-		return hal.ShockBurstProfile(rate), nil
+		p := hal.ShockBurstProfile(rate)
+		if chip == NRF5 {
+			p.Slack += bridge.Latency
+		}
+		return p, nil
 	default:
 		if r.FrameTime > 0 {
 			rate = 0

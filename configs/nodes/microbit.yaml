@@ -5,4 +5,3 @@ radio:
   serial: /dev/ttyACM0 # its entry in /dev/serial/by-id/ survives replugging
   region: ISM2400
   channels: [2425MHz, 2450MHz, 2475MHz]
-  bitrate: 250kbps

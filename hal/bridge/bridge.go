@@ -16,6 +16,10 @@ import (
 	"github.com/dipper-radio/dipper/hal/uart"
 )
 
+// Latency is the most that serial lines add between one bridge's frame and the end of another's
+// answer. A network with bridges needs that much more [hal.Profile.Slack].
+const Latency = 25 * time.Millisecond
+
 const (
 	// Noise on the line may cost any message, so requests that are safe to repeat are repeated.
 	retryEvery = 200 * time.Millisecond
