@@ -40,7 +40,19 @@ var spiRadios = map[string]spiRadio{
 
 // attach puts the model on a port. The test fails if the driver misuses it.
 func (s spiRadio) attach(t *testing.T, port virtual.Port) (spiModel, hal.Opener) {
-	var model spiModel
+	var model spiModel = chip.NewSX127x(port)
+	if s.setup.Profile.Modem == hal.ShockBurst {
+		model = chip.NewNRF24(port)
+	}
+	t.Cleanup(func() {
+		for _, misuse := range model.Misuses() {
+			t.Error("misuse:", misuse)
+		}
+	})
+	return model, s.opener(model)
+}
+
+func (s spiRadio) opener(model spiModel) hal.Opener {
 	claim := func() (spibus.Bus, error) {
 		bus, err := model.Claim()
 		if s.bare {
@@ -48,17 +60,10 @@ func (s spiRadio) attach(t *testing.T, port virtual.Port) (spiModel, hal.Opener)
 		}
 		return bus, err
 	}
-	t.Cleanup(func() {
-		for _, misuse := range model.Misuses() {
-			t.Error("misuse:", misuse)
-		}
-	})
 	if s.setup.Profile.Modem == hal.ShockBurst {
-		model = chip.NewNRF24(port)
-		return model, spibus.Opener(claim, nrf24.New, s.setup)
+		return spibus.Opener(claim, nrf24.New, s.setup)
 	}
-	model = chip.NewSX127x(port)
-	return model, spibus.Opener(claim, sx127x.New, s.setup)
+	return spibus.Opener(claim, sx127x.New, s.setup)
 }
 
 func TestSPIContract(t *testing.T) {
