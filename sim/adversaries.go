@@ -114,6 +114,7 @@ func (w *World) AddJammer(spec scenario.Jammer, at hal.Position) (*Jammer, error
 		return nil, err
 	}
 	spec.Start = max(spec.Start, w.now)
+	w.collector.Attacked(spec.Start)
 	return w.addJammer(spec, at, recording), nil
 }
 

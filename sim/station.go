@@ -172,6 +172,9 @@ func (s *station) Save(name string, state []byte) {
 // Running reports whether a simulated node is up.
 func (w *World) Running(id frame.NodeID) bool { return w.byID[id].node != nil }
 
+// Boot names a simulated node's latest boot.
+func (w *World) Boot(id frame.NodeID) event.Boot { return w.byID[id].name }
+
 // Stats returns a node's present account, or nil unless it is [World.Running].
 func (w *World) Stats(id frame.NodeID) *event.Stats {
 	s := w.byID[id]

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"net"
@@ -70,6 +71,10 @@ var brokerSchemes = map[string]struct {
 }
 
 // checkMQTT also gives the URL its port, and moves a password out of it, where logs would show it.
+// CheckBackhaul checks the network's name and the broker, which may also come from flags, and
+// moves any login out of the URL.
+func (n *Node) CheckBackhaul() error { return cmp.Or(n.checkNames(), n.checkMQTT()) }
+
 func (n *Node) checkMQTT() error {
 	m := &n.MQTT
 	if m.URL == "" {

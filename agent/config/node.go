@@ -82,6 +82,9 @@ func LoadNode(path string, overrides []string) (*Node, error) {
 	if err := document.Decode(n); err != nil {
 		return nil, err
 	}
+	if n.Air != "" && !n.Emulated && n.Radio.Slack == 0 {
+		n.Radio.Slack = TeeSlack
+	}
 	for _, check := range []func() error{n.checkNames, n.Check, n.checkRadio, n.checkPosition, n.checkMQTT} {
 		if err := check(); err != nil {
 			return nil, err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent"
 	"github.com/dipper-radio/dipper/agent/backhaul"
+	"github.com/dipper-radio/dipper/agent/capture"
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/control"
 	"github.com/dipper-radio/dipper/agent/event"
@@ -37,6 +38,9 @@ type Config struct {
 	Radio func(context.Context, *config.Node, *config.Template, frame.Key) (open hal.Opener, release func(), err error)
 
 	Services []Service
+
+	// Capture names a new pcap file for all that the node sends and receives.
+	Capture string
 
 	// Records is given each record as a line of JSON, whatever becomes of outbox and broker.
 	Records io.Writer
@@ -112,6 +116,18 @@ func Run(ctx context.Context, c Config) error {
 		n.Tee = n.newTee()
 		defer n.Tee.Close()
 		open = n.Tee.Wrap(open)
+	}
+	if c.Capture != "" {
+		tap, err := capture.NewTap(c.Capture, n.Settings.ID, n.Template.Setup())
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if err := tap.Close(); err != nil {
+				n.Log.Warn("the capture is incomplete", "error", err)
+			}
+		}()
+		open = tap.Wrap(open)
 	}
 	if n.Agent, err = agent.Start(n.agentConfig(open)); err != nil {
 		return c.Settings.Explain(err)

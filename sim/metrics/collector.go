@@ -104,6 +104,12 @@ func (c *Collector) Spent(at, airtime time.Duration, control bool) {
 	}
 }
 
+// Cut ends a run early. Its time series then mean nothing.
+func (c *Collector) Cut(at time.Duration) { c.schedule.End = at }
+
+// Attacked starts the attack phase at a time not yet observed, unless it starts earlier anyway.
+func (c *Collector) Attacked(at time.Duration) { c.schedule.Attack = min(c.schedule.Attack, at) }
+
 // Settled reports whether the flows have ended, and nothing in flight can still be on time.
 func (c *Collector) Settled(now time.Duration) bool {
 	return now >= c.schedule.End && !c.packets.pending(now-c.schedule.Deadline)

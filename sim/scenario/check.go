@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/input"
@@ -24,6 +25,9 @@ const (
 func (s *Scenario) complete() error {
 	if s.Warmup >= s.Duration {
 		return s.Source.Blame("warmup", fmt.Sprintf("a warm-up of %v leaves nothing of a run of %v", s.Warmup, s.Duration), "shorten warmup or lengthen duration")
+	}
+	if len(s.Nodes.Real) > 0 && s.Node.Radio.Slack == 0 {
+		s.Node.Radio.Slack = config.TeeSlack
 	}
 	if err := s.Node.Check(); err != nil {
 		return err

@@ -27,6 +27,7 @@ if it has one, and serves status, ping, send and listen on its control socket.`,
 		Args: cobra.NoArgs,
 	}
 	load := addNodeFlags(cmd)
+	pcap := addCaptureFlag(cmd)
 	supervised := cmd.Flags().Bool("supervised", false, "print events on standard output, take orders on standard input, and stop when it closes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Either would end the process with the radio awake.
@@ -39,7 +40,7 @@ if it has one, and serves status, ping, send and listen on its control socket.`,
 			return err
 		}
 		c := daemon.Config{
-			Settings: settings, Radio: radioOpener, Services: slices.Clone(agentServices),
+			Settings: settings, Radio: radioOpener, Capture: *pcap, Services: slices.Clone(agentServices),
 			Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
 		}
 		if *supervised {

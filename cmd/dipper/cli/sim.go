@@ -32,6 +32,7 @@ func newSimCommand() *cobra.Command {
 	seeds, overrides, asJSON := addSeedsFlag(cmd), addSetFlag(cmd), addJSONFlag(cmd)
 	out := cmd.Flags().String("out", "", "keep each seed's results in `DIR`, which must be new or empty")
 	events := cmd.Flags().Bool("events", false, "also keep each seed's events; without --out they go under ./runs")
+	pcap := addCaptureFlag(cmd)
 	jobs := cmd.Flags().Uint16P("jobs", "j", 0, "run `N` seeds at a time (default one per core)")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -49,10 +50,15 @@ func newSimCommand() *cobra.Command {
 				return err
 			}
 		}
+		endCapture, err := captureBatch(*pcap, experiment, &batch)
+		if err != nil {
+			return err
+		}
 		var clearBar func()
 		batch.Progress, clearBar = showProgress(s.Name, len(*seeds))
 		runs, err := experiment.Run(cmd.Context(), batch)
 		clearBar()
+		err = errors.Join(err, endCapture())
 		if err != nil && cmd.Context().Err() != nil {
 			err = fmt.Errorf("interrupted after %d of %d seeds", len(runs), len(*seeds))
 		}
