@@ -184,7 +184,11 @@ func (n *Node) radioKind() event.Radio {
 func (n *Node) newTee() *virtual.Tee {
 	return virtual.NewTee(virtual.TeeOptions{
 		Setup: n.Template.Setup(),
-		Join:  virtual.Join{Address: n.Settings.Air, Key: n.Key, Node: uint16(n.Settings.ID)},
+		Join:  virtual.Join{Address: n.Settings.Air, Key: n.Key, Node: uint16(n.Settings.ID), Log: n.Log},
+		Sender: func(sealed []byte) (uint16, bool) {
+			header, err := frame.ReadHeader(sealed)
+			return uint16(header.From), err == nil
+		},
 	})
 }
 
