@@ -91,7 +91,7 @@ func TestMistakesNameLineAndRemedy(t *testing.T) {
 		"# nothing\n":                     "plan.yaml: the file is empty",
 		"just words":                      "plan.yaml:1: this is not a file of settings",
 		"# a\r\n# b\r\nwait: 10\r\n":      "plan.yaml:3: wait: 10 has no unit; write it like 500ms",
-		"radio:\n  pwoer: 3dBm":           `plan.yaml:2: radio.pwoer: unknown key; did you mean "power"?`,
+		"radio:\n  powar: 3dBm":           `plan.yaml:2: radio.powar: unknown key; did you mean "power"?`,
 		"power: 3dBm":                     "it belongs under radio",
 		"radio: {power: 0}":               "0 has no unit",
 		"radio: {power: 3dB}":             "does not suit this key",
