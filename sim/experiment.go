@@ -37,6 +37,9 @@ func Prepare(s *scenario.Scenario) (*Experiment, error) {
 	if len(s.Vampires) > 0 {
 		return nil, s.Source.Blame("vampires", "this Dipper does not simulate vampires", "remove the key")
 	}
+	if err := checkLoad(s); err != nil {
+		return nil, err
+	}
 	e := &Experiment{Scenario: s, Template: template, setup: metrics.Digest(s.YAML())}
 	if noise := s.Area.Noise; noise != nil {
 		floor := template.Emission.Profile.NoiseFloor

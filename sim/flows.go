@@ -39,6 +39,21 @@ func (w *World) Send(from frame.NodeID, m mesh.Message) (frame.PacketID, error) 
 	return s.node.Send(s.enter(), m)
 }
 
+// maxPackets bounds a seed's memory, since the metrics follow each packet.
+const maxPackets = 20e6
+
+func checkLoad(s *scenario.Scenario) error {
+	var packets float64
+	for _, f := range s.Flows {
+		packets += float64(max(1, f.Random)) * s.Duration.Seconds() / f.Every.Seconds()
+	}
+	if packets <= maxPackets {
+		return nil
+	}
+	return s.Source.Blame("flows", fmt.Sprintf("these flows offer %.0f million packets, and a seed takes at most %.0f million", packets/1e6, maxPackets/1e6),
+		"shorten the duration, and run more seeds")
+}
+
 func (w *World) addFlows() error {
 	graph := w.newGraph()
 	for i, spec := range w.Scenario.Flows {

@@ -245,10 +245,10 @@ func (s *station) receive(packet []byte, a *air.Arrival) {
 		rx.Frame = nil
 	}
 	if !template.Capabilities.OneBit {
-		rx.Level = a.Signal.DBm()
+		rx.Level = levelOf(a.Signal)
 	}
 	if modem := template.Emission.Profile.Modem; modem == hal.LoRa || modem == hal.Ideal {
-		rx.SNR = rx.Level.Over(w.levels.level(a.Noise))
+		rx.SNR = rx.Level.Over(levelOf(a.Noise))
 	}
 	if s.framing != nil {
 		var whole bool

@@ -123,7 +123,7 @@ func (s *station) look() {
 func (w *World) reading(power hal.Milliwatts, receiving bool) hal.Reading {
 	radio, profile := &w.Template.Capabilities, &w.Template.Emission.Profile
 	r := hal.Reading{
-		Level:     hal.DBm(math.Floor(float64(w.levels.level(power)) + 0.5)),
+		Level:     hal.DBm(math.Floor(float64(levelOf(power)) + 0.5)),
 		Receiving: receiving && profile.Modem != hal.ShockBurst && w.Template.Chip != config.RNode,
 	}
 	if radio.OneBit {
@@ -136,18 +136,20 @@ func (w *World) reading(power hal.Milliwatts, receiving bool) hal.Reading {
 	return r
 }
 
-// levelCache spares the logarithms of powers that keep coming back, as floors and links do.
-type levelCache [1 << levelCacheBits]struct {
-	power hal.Milliwatts
-	level hal.DBm
+// levelOf converts a positive power to within 0.003 dB, from its exponent and a table. Every sample
+// and every reception needs a level, and a logarithm for each would be a tenth of the work.
+func levelOf(power hal.Milliwatts) hal.DBm {
+	const fractionBits, bias, perDoubling = 52, 1023, 10 * math.Ln2 / math.Ln10
+	bits := math.Float64bits(float64(power))
+	fraction := fractionLevels[bits>>(fractionBits-levelBits)%(1<<levelBits)]
+	return hal.DBm(int(bits>>fractionBits)-bias)*perDoubling + hal.DBm(fraction)
 }
 
-const levelCacheBits = 8
+const levelBits = 10
 
-func (c *levelCache) level(power hal.Milliwatts) hal.DBm {
-	slot := &c[math.Float64bits(float64(power))*0x9E3779B97F4A7C15>>(64-levelCacheBits)]
-	if slot.power != power {
-		slot.power, slot.level = power, power.DBm()
+var fractionLevels = func() (levels [1 << levelBits]float32) {
+	for i := range levels {
+		levels[i] = float32(hal.Milliwatts(1 + (float64(i)+0.5)/float64(len(levels))).DBm())
 	}
-	return slot.level
-}
+	return levels
+}()

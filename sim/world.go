@@ -65,7 +65,6 @@ type World struct {
 	boundary circle
 	packet   virtual.Packet // the one that is beginning
 	arrivals []air.Arrival
-	levels   levelCache
 
 	stations []*station // by antenna; those of adversaries come after
 	byID     map[frame.NodeID]*station
@@ -94,9 +93,6 @@ func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	s := e.Scenario
 	w := &World{Experiment: e, seed: seed, options: options, byID: map[frame.NodeID]*station{}}
 	schedule := metrics.Schedule{Warmup: s.Warmup, Attack: hal.Never, End: s.Duration, Deadline: s.Deadline}
-	for _, j := range s.Jammers {
-		schedule.Attack = min(schedule.Attack, j.Start)
-	}
 	places := w.place()
 	w.collector = metrics.NewCollector(schedule, len(places), e.Template.Region)
 	w.medium = air.New(w.airConfig())
@@ -161,7 +157,7 @@ func (w *World) Finished() bool { return w.collector.Settled(w.now) }
 
 // Run goes on until the world has [World.Finished]. Progress, if set, takes the share done.
 func (w *World) Run(ctx context.Context, progress func(done float64)) error {
-	const steps, drainSteps = 1000, 16
+	const steps, drainSteps, stride = 1000, 16, 50 * time.Millisecond
 	s := w.Scenario
 	for w.now < s.Duration {
 		// Small strides keep an interrupt prompt however long the scenario is.
@@ -169,7 +165,7 @@ func (w *World) Run(ctx context.Context, progress func(done float64)) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			w.RunUntil(min(w.now+time.Second, goal))
+			w.RunUntil(min(min(w.Next(), goal)+stride, goal))
 		}
 		if progress != nil {
 			progress(float64(w.now) / float64(s.Duration))

@@ -81,12 +81,17 @@ func (m *Medium) updateBackground(id Antenna, at time.Duration) {
 	a.background = background{float64(power), at, until}
 }
 
-// peakBackground is the worst moment of a stretch, because one burst is enough to break a frame.
-func (m *Medium) peakBackground(a Antenna, from, to time.Duration) float64 {
+// backgroundOver gives the worst moment of a stretch, because one burst is enough to break a
+// frame, and the mean, which is what a radio measures.
+func (m *Medium) backgroundOver(a Antenna, from, to time.Duration) (peak, mean float64) {
 	b := m.backgroundOf(a, from)
-	peak := b.power
-	for b.until < to {
-		peak = max(peak, m.backgroundOf(a, b.until).power)
+	if b.until >= to {
+		return b.power, b.power
 	}
-	return peak
+	var energy float64
+	for at := from; at < to; at = b.until {
+		m.backgroundOf(a, at)
+		peak, energy = max(peak, b.power), energy+b.power*float64(min(b.until, to)-at)
+	}
+	return peak, energy / float64(to-from)
 }

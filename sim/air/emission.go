@@ -22,7 +22,7 @@ type Arrival struct {
 	At      Antenna
 	Damaged bool
 	Signal  hal.Milliwatts
-	Noise   hal.Milliwatts // at its worst, with jamming but without other frames
+	Noise   hal.Milliwatts // its mean, with jamming but without other frames
 }
 
 // Begin puts an emission on the air, and leaves its antenna deaf until [Medium.End]. An antenna
@@ -96,9 +96,9 @@ func (m *Medium) End(now time.Duration, from Antenna, arrivals []Arrival) []Arri
 		}
 		if e.lock == from {
 			e.lock = unlocked
-			noise := m.peakBackground(l.to, em.start, now)
-			damaged := p < e.peak-weight*p+m.minSINR*noise
-			arrivals = append(arrivals, Arrival{l.to, damaged, hal.Milliwatts(p), hal.Milliwatts(noise)})
+			worst, mean := m.backgroundOver(l.to, em.start, now)
+			damaged := p < e.peak-weight*p+m.minSINR*worst
+			arrivals = append(arrivals, Arrival{l.to, damaged, hal.Milliwatts(p), hal.Milliwatts(mean)})
 		}
 		e.total -= p
 		e.masking -= weight * p

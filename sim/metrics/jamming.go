@@ -33,7 +33,9 @@ func newJamming() jamming {
 }
 
 // Jamming records that a jammer is active from a time on, and returns what records its stop.
+// The attack begins no later than that.
 func (c *Collector) Jamming(from time.Duration) (stop func(at time.Duration)) {
+	c.schedule.Attack = min(c.schedule.Attack, from)
 	j := &c.jamming
 	i := len(j.active)
 	j.active = append(j.active, span{from, hal.Never})
