@@ -15,10 +15,9 @@ func init() {
 // for three things that traffic does not do: keep the level off the floor without a gap, burst in
 // strict rhythm, and spoil strong frames on an idle channel.
 func NewAdaptive(env Env) Detector {
-	d := &adaptive{floor: newFloor(&env), ladder: newLadder(&env), band: env.Band}
+	d := &adaptive{floor: newFloor(&env), ladder: newLadder(&env), spoilage: newSpoilage(&env), band: env.Band}
 	if env.Profile.Modem != "" {
 		d.longestFrame = env.Profile.SendTime(hal.MaxFrame)
-		d.spoilage = newSpoilage(&env.Profile)
 	}
 	d.conclude()
 	return d
@@ -37,6 +36,7 @@ type adaptive struct {
 	floor    floor
 
 	longestFrame time.Duration
+	heard        bool // a frame, since the last slow sample
 }
 
 const overTraffic = 16 * decibel
@@ -86,14 +86,16 @@ func (d *adaptive) Sampled(run Run) {
 	if d.floor.level.Known() {
 		s.over = height(level.Over(d.floor.level) * hal.DB(decibel))
 		// The level of a frame says nothing of what lies under it.
-		if run.Receiving {
+		if d.spoilage.add(&s); run.Receiving || d.inFrames(&s) {
 			d.load.addFrame(&s)
 		} else {
 			changed = d.judge(&s)
 		}
 		if d.load.due(&s) {
 			d.load.update(&s)
-			d.spoilage.age(d.now)
+			if d.spoilage.advance(d.now, &d.load); d.alarm.raised {
+				d.spoilage.forget()
+			}
 			changed = true
 		}
 	}
@@ -104,6 +106,16 @@ func (d *adaptive) Sampled(run Run) {
 	if changed {
 		d.conclude()
 	}
+}
+
+// inFrames guesses for a slow radio, which does not say when it is receiving: a signal in the
+// same second as an intact frame is most likely traffic.
+func (d *adaptive) inFrames(s *stretch) bool {
+	if s.period < slowPeriod || !d.heard {
+		return false
+	}
+	d.heard = false
+	return s.samples == 1 && s.over >= offFloor
 }
 
 // judge takes a stretch with no frame in it, and reports whether that raised or cleared the alarm.
@@ -147,13 +159,12 @@ func (d *adaptive) Observed(f Frame) {
 		return
 	}
 	if f.Fate == Heard || f.Fate == Foreign {
+		d.heard = true
 		for i := range d.rhythms {
 			d.rhythms[i].explain(d.now, d.longestFrame)
 		}
 	}
-	if !d.alarm.raised {
-		d.spoilage.observe(f, &d.load, d.now)
-	}
+	d.spoilage.observe(f, d.floor.level)
 	d.load.observe(f.Fate)
 	d.conclude()
 }
@@ -183,5 +194,5 @@ func (d *adaptive) Suspicious() bool {
 	if d.alarm.raised {
 		return d.alarm.idleSamples > 0 || d.alarm.period > 0
 	}
-	return d.load.unexplained > 0.1 || d.ladder.stirred()
+	return d.load.unexplained > 0.1 || d.ladder.stirred() || d.spoilage.evidence > 1
 }

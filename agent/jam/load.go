@@ -8,7 +8,8 @@ const loadTick = 32 * time.Millisecond
 // load measures how much of the time the channel is in use.
 type load struct {
 	busy        float64 // share of the last ten seconds or so
-	unexplained float64 // share of the last half second with energy that was no frame
+	energyShare float64 // the part of that which was no frame
+	unexplained float64 // the same over the last half second
 	deferred    float64 // share of this node's recent attempts
 	congested   bool
 
@@ -16,18 +17,14 @@ type load struct {
 	frames, energy         time.Duration
 	tickFrames, tickEnergy time.Duration
 	tick                   time.Duration
-
-	peak height // since the last frame's fate
 }
 
 func (l *load) addFrame(s *stretch) {
 	l.frames += s.length
-	l.peak = max(l.peak, s.over)
 }
 
 func (l *load) add(s *stretch, loud int32) {
 	l.energy += s.length & -time.Duration(loud)
-	l.peak = max(l.peak, s.over)
 }
 
 func (l *load) due(s *stretch) bool { return s.end-l.tick >= loadTick }
@@ -39,6 +36,7 @@ func (l *load) update(s *stretch) {
 
 	slow := all / float64(max(10*time.Second, 64*s.period))
 	l.busy = blend(l.busy, frames+energy, slow)
+	l.energyShare = blend(l.energyShare, energy, slow)
 	l.deferred = blend(l.deferred, 0, slow/4)
 	l.unexplained = blend(l.unexplained, energy, all/float64(time.Second/2))
 	if l.congested {
@@ -49,7 +47,6 @@ func (l *load) update(s *stretch) {
 }
 
 func (l *load) observe(fate Fate) {
-	l.peak = 0
 	if fate >= Answered {
 		l.deferred = blend(l.deferred, float64(one(fate == Deferred)), 1.0/32)
 	}
