@@ -6,7 +6,6 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
-	"github.com/dipper-radio/dipper/hal"
 )
 
 // host is the agent as the node sees it. Its methods run with the agent's lock held.
@@ -15,10 +14,10 @@ type host Agent
 // order is a transmission, or else a change of channel, that waits for the radio's goroutine.
 type order struct {
 	mesh.Transmission
-	channel hal.Hertz
+	tuning mesh.Tuning
 }
 
-func (o order) transmits() bool { return o.channel == 0 }
+func (o order) transmits() bool { return o.Frame != nil }
 
 type settlement struct {
 	id     frame.PacketID
@@ -27,7 +26,7 @@ type settlement struct {
 
 func (h *host) Transmit(t mesh.Transmission) { h.orders = append(h.orders, order{Transmission: t}) }
 
-func (h *host) Tune(channel hal.Hertz) { h.orders = append(h.orders, order{channel: channel}) }
+func (h *host) Tune(t mesh.Tuning) { h.orders = append(h.orders, order{tuning: t}) }
 
 func (h *host) Deliver(d mesh.Delivery) {
 	listener := h.listeners[d.Port]

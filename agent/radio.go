@@ -109,11 +109,31 @@ func (a *Agent) sample(radio hal.Radio, period time.Duration) error {
 
 func (a *Agent) carryOut(ctx context.Context, radio hal.Radio, o order) error {
 	if !o.transmits() {
-		return radio.Tune(o.channel)
+		arrived, reading, err := tune(ctx, radio, o.tuning)
+		if err == nil {
+			a.step(func(now time.Duration) { a.node.Tuned(now, arrived, reading) })
+		}
+		return err
 	}
 	outcome, err := transmit(ctx, radio, o.Transmission)
 	a.step(func(now time.Duration) { a.node.Transmitted(now, outcome) })
 	return err
+}
+
+func tune(ctx context.Context, radio hal.Radio, t mesh.Tuning) (arrived bool, reading hal.Reading, err error) {
+	if t.Stay || t.Yield {
+		if reading, err = radio.Sense(); err != nil || t.Stay || reading.Receiving {
+			return t.Stay, reading, err
+		}
+	}
+	if err := radio.Tune(t.Channel); err != nil {
+		return false, reading, err
+	}
+	if err := hal.Sleep(ctx, radio.Capabilities().Retune); err != nil {
+		return false, reading, err
+	}
+	reading, err = radio.Sense()
+	return true, reading, err
 }
 
 func transmit(ctx context.Context, radio hal.Radio, t mesh.Transmission) (mesh.Outcome, error) {

@@ -17,6 +17,9 @@ type radio struct {
 	step   moment // when it leaves that state
 	tuning virtual.Tuning
 
+	move    mesh.Tuning
+	tunedAt time.Duration
+
 	frame     []byte // nil with no transmission under way
 	request   mesh.Transmission
 	packet    int // the index of the frame's next packet
@@ -37,6 +40,7 @@ type radioState uint8
 const (
 	off        radioState = iota
 	listening             // and nothing else
+	turning               // the host is on its way to tune it
 	retuning              // deaf
 	preparing             // the host is on its way to sense the channel
 	contending            // an RNode runs its own CSMA
@@ -46,7 +50,7 @@ const (
 
 // Delays of a Linux host and its chip. The ideal radio has none.
 const (
-	minLatency, maxLatency = time.Millisecond, 3 * time.Millisecond // from the node's decision to carrier sense
+	minLatency, maxLatency = time.Millisecond, 3 * time.Millisecond // from the node's decision to carrier sense or tuning
 	turnaround             = 250 * time.Microsecond                 // from carrier sense to the first bit
 )
 
@@ -83,46 +87,58 @@ func (s *station) deafen() {
 }
 
 func (s *station) listen() {
-	if s.state != retuning {
-		s.w.medium.Listen(s.antenna, s.tuning)
-		s.resumeSampling()
-		s.stir()
-	}
+	s.w.medium.Listen(s.antenna, s.tuning)
+	s.resumeSampling()
+	s.stir()
 }
 
 // Tune implements [mesh.Host].
-func (s *station) Tune(channel hal.Hertz) {
-	if s.state != off {
-		s.deafen()
-		s.tuning.Frequency = channel
-		s.after(s.w.Template.Capabilities.Retune, ending, retuning)
+func (s *station) Tune(t mesh.Tuning) {
+	if s.move = t; s.tunedAt == s.w.now { // the host is awake already
+		s.after(0, deciding, turning)
+	} else {
+		s.after(s.latency(), deciding, turning)
 	}
+}
+
+func (s *station) turn() {
+	if _, receiving, _ := s.w.medium.Sense(s.antenna, s.w.now); s.move.Stay || s.move.Yield && receiving {
+		s.tuned(s.move.Stay)
+		return
+	}
+	s.catchUp()
+	s.flush()
+	s.deafen()
+	s.tuning.Frequency = s.move.Channel
+	s.after(s.w.Template.Capabilities.Retune, ending, retuning)
+}
+
+func (s *station) tuned(arrived bool) {
+	power, receiving, _ := s.w.medium.Sense(s.antenna, s.w.now)
+	s.state, s.step, s.tunedAt = listening, never, s.w.now
+	s.node.Tuned(s.enter(), arrived, s.w.reading(power, receiving))
 }
 
 // Transmit implements [mesh.Host].
 func (s *station) Transmit(t mesh.Transmission) {
 	s.frame, s.request, s.packet = t.Frame, t, 0
-	if s.state == listening {
-		s.prepare()
-	}
+	s.after(s.latency(), deciding, preparing)
 }
 
-func (s *station) prepare() {
-	var latency time.Duration
-	if s.w.Template.Chip != config.Ideal {
-		latency = minLatency + time.Duration(s.random.Int64N(int64(maxLatency-minLatency)))
+func (s *station) latency() time.Duration {
+	if s.w.Template.Chip == config.Ideal {
+		return 0
 	}
-	s.after(latency, deciding, preparing)
+	return minLatency + time.Duration(s.random.Int64N(int64(maxLatency-minLatency)))
 }
 
 func (s *station) stepRadio() {
 	switch s.state {
+	case turning:
+		s.turn()
 	case retuning:
-		s.state, s.step = listening, never
 		s.listen()
-		if s.frame != nil {
-			s.prepare()
-		}
+		s.tuned(true)
 	case preparing:
 		s.sense()
 	case contending:

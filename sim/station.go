@@ -71,6 +71,7 @@ func (s *station) boot() {
 	} else {
 		cryptorand.Read(config.Boot[:])
 	}
+	config.Hopper = withPerfectClock(config.Hopper, w.now)
 	if w.options.Configure != nil {
 		w.options.Configure(w, &config)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/board"
 	"github.com/dipper-radio/dipper/hal/bridge"
@@ -144,7 +145,7 @@ func (r *Radio) loraProfile(chip Chip, region hal.Region) (hal.Profile, error) {
 }
 
 // MaxChannels is the most channels that a network may use.
-const MaxChannels = 64
+const MaxChannels = hop.MaxChannels
 
 func checkChannels(chip Chip, e hal.Emission) error {
 	if len(e.Channels) == 0 || len(e.Channels) > MaxChannels {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
+	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/input"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mesh"
@@ -41,6 +42,7 @@ func (s *Settings) configureMethods(config *mesh.Config) error {
 		kindOf("routing", s.Routing, &route.Routers, &config.Router),
 		kindOf("detector", s.Detector, &jam.Detectors, &config.Detector),
 		kindOf("policy", s.Policy, &policy.Policies, &config.Policy),
+		kindOf("hopping", s.Hopping, &hop.Hoppers, &config.Hopper),
 	}
 	var names, qualified []string
 	for _, kind := range kinds {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
+	"github.com/dipper-radio/dipper/agent/mac"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -22,10 +23,12 @@ type Settings struct {
 	Beacon time.Duration `yaml:"beacon" range:"1ms..24h"`  // zero suits it to the radio
 	Stats  time.Duration `yaml:"stats" range:"100ms..24h"` // between stats events; zero leaves it to the host
 
+	Handshake mac.Handshake `yaml:"handshake" oneof:"auto always never"`
+
 	Routing        string `yaml:"routing"`
 	Detector       string `yaml:"detector"`
 	Policy         string `yaml:"policy"`
-	Hopping        string `yaml:"hopping" oneof:"adaptive off blind"`
+	Hopping        string `yaml:"hopping"`
 	VampireDefence string `yaml:"vampire_defence" oneof:"evidence trust theil fuzzy off"`
 
 	// Methods holds each method's own settings, by its name.
@@ -36,7 +39,7 @@ type Settings struct {
 
 // SetDefaults gives every key the value that it has when a file leaves it out.
 func (s *Settings) SetDefaults() {
-	*s = Settings{Routing: "resilient", Detector: "adaptive", Policy: "table", Hopping: "adaptive", VampireDefence: "evidence"}
+	*s = Settings{Handshake: mac.AutoHandshake, Routing: "resilient", Detector: "adaptive", Policy: "table", Hopping: "adaptive", VampireDefence: "evidence"}
 	s.Radio.SetDefaults()
 	s.Energy.SetDefaults()
 }

@@ -62,7 +62,7 @@ func (s *Settings) Template() (*Template, error) {
 	}
 	t.mesh = mesh.Config{
 		Profile: t.Emission.Profile, Channels: t.Emission.Channels, Radio: t.Capabilities,
-		Beacon: s.Beacon, Stats: s.Stats,
+		Beacon: s.Beacon, Stats: s.Stats, Handshake: s.Handshake,
 	}
 	if err := s.configureMethods(&t.mesh); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/policy"
 	"github.com/dipper-radio/dipper/agent/spectrum"
@@ -22,11 +23,13 @@ type Config struct {
 	Rand      *rand.Rand
 	Counters  *event.Counters
 
-	Sealer   *frame.Sealer
-	Spectrum *spectrum.Spectrum
-	Policy   policy.Policy
-	Radio    Radio
-	Client   Client
+	Sealer    *frame.Sealer
+	Neighbors *neighbor.Table
+	Hopper    hop.Hopper
+	Spectrum  *spectrum.Spectrum
+	Policy    policy.Policy
+	Radio     Radio
+	Client    Client
 }
 
 // Handshake says when data waits for an RTS and a CTS.
@@ -40,9 +43,10 @@ const (
 	NeverHandshake  Handshake = "never"
 )
 
-// Radio is the host's transmitter.
+// Radio is the host's.
 type Radio interface {
 	Transmit(Transmission)
+	Tune(Tuning)
 }
 
 // Transmission is a frame for the channel that the radio is tuned to.
@@ -99,8 +103,7 @@ type Job struct {
 
 // Result is how a job ended.
 type Result struct {
-	Aired    bool        // the frame itself went out, not just its RTS
-	Nonce    frame.Nonce // of a beacon
+	Aired    bool // the frame itself went out, not just its RTS
 	Answered bool
 	Ack      frame.Ack
 }

@@ -15,6 +15,7 @@ type state uint8
 const (
 	idle state = iota
 	sending
+	tuning
 	awaitingCTS
 	awaitingData
 	awaitingAck
@@ -31,8 +32,10 @@ type MAC struct {
 
 	Config
 	timing
+	tuner
 
 	job      *Job
+	again    *Job // a broadcast that has yet to go out on another channel
 	result   Result
 	deferred int  // times in a row that the channel was busy
 	declined bool // the policy chose to wait, which it may not do twice running
@@ -48,16 +51,22 @@ type outgoing struct {
 	kind    frame.Kind
 	airtime time.Duration
 	control bool
+	nonce   frame.Nonce   // of a beacon
 	follows time.Duration // the data frame that a CTS invites
 }
 
 // New returns an idle MAC.
 func New(config Config) *MAC {
-	return &MAC{Config: config, timing: timingOf(config.Profile, 0), wanted: hal.Never}
+	m := &MAC{Config: config, wanted: hal.Never}
+	m.timing = timingOf(config.Profile, m.overhead(frame.KindAck))
+	if config.Hopper == nil {
+		m.homeAt = hal.Never
+	}
+	return m
 }
 
 // Room is the longest body of a kind of frame.
-func (m *MAC) Room(kind frame.Kind) int { return m.Limiter.MaxFrame() - kind.Overhead() }
+func (m *MAC) Room(kind frame.Kind) int { return m.Limiter.MaxFrame() - m.overhead(kind) }
 
 // Want says that the client may have something to send from a time on.
 func (m *MAC) Want(at time.Duration) { m.wanted = min(m.wanted, at) }
@@ -66,8 +75,8 @@ func (m *MAC) Want(at time.Duration) { m.wanted = min(m.wanted, at) }
 func (m *MAC) Deadline() time.Duration {
 	switch m.state {
 	case idle:
-		return max(m.wanted, m.hold)
-	case sending, stopped:
+		return min(m.homeAt, max(m.wanted, m.hold))
+	case sending, tuning, stopped:
 		return hal.Never
 	default:
 		return m.timeout
@@ -79,7 +88,7 @@ func (m *MAC) Wake(now time.Duration) {
 	if m.state != idle && now >= m.Deadline() {
 		m.giveUp(now)
 	}
-	if m.state == idle && now >= m.Deadline() {
+	if m.state == idle && (now < m.homeAt || m.goHome(now)) && now >= max(m.wanted, m.hold) {
 		m.contend(now)
 	}
 }
@@ -93,32 +102,42 @@ func (m *MAC) contend(now time.Duration) {
 		return
 	}
 	m.wanted = hal.Never
-	job, later := m.Client.Next(now)
+	job, later := m.again, now
+	if job == nil {
+		job, later = m.Client.Next(now)
+	}
 	if m.Want(later); job == nil {
+		m.comeBack(now)
 		return
 	}
 	m.Want(now)
-	size := job.Kind.Overhead() + len(job.Body)
+	size := m.overhead(job.Kind) + len(job.Body)
 	airtime := m.Profile.Airtime(size)
-	handshake := m.wantsHandshake(job, airtime) && m.earliest(now, airtime+m.replyAirtime, hal.Ordinary) == now
-	if m.hold = m.earliest(now, airtime, hal.Ordinary); m.hold > now {
-		m.hold += m.slots(contentionWindow)
+	handshake := m.wantsHandshake(job, airtime)
+	if m.Hopper != nil && !m.reach(now, job, m.span(job, m.Profile.SendTime(size), handshake)) {
 		return
 	}
+	if allowed := m.earliest(now, airtime, hal.Ordinary); allowed > now {
+		// The next channel may lie in a band with airtime to spare.
+		m.hold = min(allowed, m.homeAt) + m.slots(contentionWindow)
+		m.comeBack(now)
+		return
+	}
+	handshake = handshake && m.earliest(now, airtime+m.replyAirtime, hal.Ordinary) == now
 	if job.Kind == frame.KindData && !m.chooses(policy.Transmit, policy.Situation{Attempts: job.Attempts}) {
 		m.hold = now + m.slots(contentionWindow)
 		return
 	}
 	m.job, m.result = job, Result{}
 	if handshake {
-		m.transmit(frame.KindRTS, job.To, append(m.body[:0], byte(size)), job.Control, true)
+		m.transmit(now, frame.KindRTS, job.To, append(m.body[:0], byte(size)), job.Control, true)
 	} else {
-		m.transmit(job.Kind, job.To, job.Body, job.Control, true)
+		m.transmit(now, job.Kind, job.To, job.Body, job.Control, true)
 	}
 }
 
 func (m *MAC) earliest(now, airtime time.Duration, claim hal.Claim) time.Duration {
-	return m.Limiter.Earliest(now, m.Spectrum.Tuned().Frequency, airtime, claim)
+	return m.Limiter.Earliest(now, m.Spectrum.Frequency(m.Spectrum.Index()), airtime, claim)
 }
 
 // chooses asks the policy whether to take a role or wait.
@@ -129,21 +148,21 @@ func (m *MAC) chooses(role policy.Role, s policy.Situation) bool {
 }
 
 // transmit is the one way onto the air. Its callers have asked the limiter.
-func (m *MAC) transmit(kind frame.Kind, to frame.NodeID, body []byte, control, listen bool) {
+func (m *MAC) transmit(now time.Duration, kind frame.Kind, to frame.NodeID, body []byte, control, listen bool) {
 	// A jammer must not silence a node for free, even one that looks like traffic.
 	const patientDeferrals, maxDeferrals = 24, 96
-	sealed := m.Sealer.Seal(kind, to, nil, body)
+	sealed := m.Sealer.Seal(kind, to, m.stampFor(now, kind), body)
+	m.state, m.out = sending, outgoing{kind: kind, airtime: m.Profile.Airtime(len(sealed)), control: control}
 	switch kind {
 	case frame.KindBeacon:
-		m.result.Nonce = frame.NonceOf(sealed)
+		m.out.nonce = frame.NonceOf(sealed)
 	case frame.KindData:
 		m.reference = frame.Reference(m.Sealer.Counter())
 	}
-	m.state, m.out = sending, outgoing{kind: kind, airtime: m.Profile.Airtime(len(sealed)), control: control}
 	m.Radio.Transmit(Transmission{
 		Frame: sealed, Airtime: m.out.airtime, Control: control,
 		Listen:    listen && !m.Profile.RNode && m.deferred < maxDeferrals,
-		BusyAbove: m.Spectrum.Tuned().BusyAbove().Plus(hal.DB(max(m.deferred-patientDeferrals, 0))),
+		BusyAbove: m.Spectrum.BusyAbove().Plus(hal.DB(max(m.deferred-patientDeferrals, 0))),
 	})
 }
 
@@ -158,7 +177,9 @@ func (m *MAC) Transmitted(now time.Duration, outcome Outcome) {
 		m.Spectrum.Observed(now, jam.Frame{Fate: jam.Deferred, Margin: hal.UnknownSNR()})
 		return
 	}
-	m.account(now)
+	if m.account(now); m.out.kind == frame.KindBeacon {
+		m.Neighbors.Issued(now, m.out.nonce)
+	}
 	if m.job != nil {
 		m.deferred, m.result.Aired = 0, m.out.kind != frame.KindRTS
 	}
@@ -171,13 +192,15 @@ func (m *MAC) Transmitted(now time.Duration, outcome Outcome) {
 		m.await(awaitingData, now+m.out.follows)
 	case m.out.kind == frame.KindData && m.job.To != frame.Everyone:
 		m.await(awaitingAck, now+m.reply)
+	case m.job != nil && m.Hopper != nil && m.Hopper.Broadcast(now, m.Spectrum.Index(), m.out.kind):
+		m.state, m.again, m.job, m.hold = idle, m.job, nil, now
 	default:
 		m.finish(now)
 	}
 }
 
 func (m *MAC) account(now time.Duration) {
-	m.Limiter.Spend(now, m.Spectrum.Tuned().Frequency, m.out.airtime)
+	m.Limiter.Spend(now, m.Spectrum.Frequency(m.Spectrum.Index()), m.out.airtime)
 	m.Counters.FramesSent++
 	if m.Counters.Airtime += m.out.airtime.Seconds(); m.out.control {
 		m.Counters.ControlAirtime += m.out.airtime.Seconds()
@@ -200,8 +223,8 @@ func (m *MAC) finish(now time.Duration) {
 	job := m.job
 	// A node that has just taken a packet goes first, so that the packet gets clear of its sender.
 	m.state, m.job, m.hold = idle, nil, now+m.slots(1)
-	if job != nil {
-		m.hold = now + m.turnaround + 2*m.slot + m.slots(contentionWindow)
+	if m.comeBack(now); job != nil {
+		m.again, m.hold = nil, now+m.turnaround+2*m.slot+m.slots(contentionWindow)
 		m.Client.Finished(now, m.result)
 	}
 }
@@ -217,7 +240,7 @@ func (m *MAC) Received(now time.Duration, h *neighbor.Heard) {
 	case h.Kind == frame.KindRTS && len(h.Body) == 1:
 		m.receivedRTS(now, h)
 	case h.Kind == frame.KindCTS && m.state == awaitingCTS && fromPeer:
-		m.transmit(frame.KindData, h.From, m.job.Body, m.job.Control, false)
+		m.transmit(now, frame.KindData, h.From, m.job.Body, m.job.Control, false)
 	case h.Kind == frame.KindData:
 		m.receivedData(now, h)
 	case h.Kind == frame.KindAck && m.state == awaitingAck && fromPeer:
@@ -248,7 +271,7 @@ func (m *MAC) overheard(now time.Duration, h *neighbor.Heard) {
 // free ends any wait, because a frame for this node shows that the awaited one is not coming.
 // It reports whether the radio can answer.
 func (m *MAC) free(now, airtime time.Duration) bool {
-	if m.state == sending || m.state == stopped {
+	if m.state == sending || m.state == tuning || m.state == stopped {
 		return false
 	}
 	if m.state != idle {
@@ -262,7 +285,7 @@ func (m *MAC) receivedRTS(now time.Duration, h *neighbor.Heard) {
 	if promised || now < m.reserved || !m.free(now, 2*m.replyAirtime) || !m.chooses(policy.Receive, policy.Situation{RTSForUs: true}) {
 		return
 	}
-	m.transmit(frame.KindCTS, h.From, h.Body, false, false)
+	m.transmit(now, frame.KindCTS, h.From, h.Body, false, false)
 	m.caller, m.out.follows = h.From, m.Profile.SendTime(int(h.Body[0]))
 }
 
@@ -273,7 +296,7 @@ func (m *MAC) receivedData(now time.Duration, h *neighbor.Heard) {
 	canAnswer := m.free(now, m.replyAirtime)
 	ack := m.Client.Take(now, h)
 	if ack.Of = frame.Reference(h.Counter); canAnswer {
-		m.transmit(frame.KindAck, h.From, ack.Append(m.body[:0]), false, false)
+		m.transmit(now, frame.KindAck, h.From, ack.Append(m.body[:0]), false, false)
 	}
 }
 
@@ -286,9 +309,10 @@ func (m *MAC) Stop(now time.Duration) {
 // Resume undoes Stop.
 func (m *MAC) Resume(now time.Duration) {
 	if m.state == stopped {
-		m.state, m.hold = idle, now
+		m.state, m.hold, m.away = idle, now, m.Hopper != nil
+		m.comeBack(now)
 	}
 }
 
 // Busy reports whether a job is under way.
-func (m *MAC) Busy() bool { return m.job != nil }
+func (m *MAC) Busy() bool { return m.job != nil || m.again != nil }

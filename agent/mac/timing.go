@@ -17,8 +17,8 @@ type timing struct {
 	replyAirtime time.Duration
 }
 
-func timingOf(p *hal.Profile, stamp int) timing {
-	size := frame.KindAck.Overhead() + stamp + 1 + frame.MaxAckNote
+func timingOf(p *hal.Profile, overhead int) timing {
+	size := overhead + 1 + frame.MaxAckNote
 	t := timing{reply: p.SendTime(size), replyAirtime: p.Airtime(size)}
 	t.slot = max(t.reply/6, p.Slack/10)
 	t.turnaround = p.Slack/5 + p.AccessDelay()
@@ -36,6 +36,18 @@ func (t *timing) after(replies int, data time.Duration) time.Duration {
 		data += t.turnaround
 	}
 	return time.Duration(replies)*(t.turnaround+t.reply) + data
+}
+
+// span is how long a job's exchange usually lasts.
+func (t *timing) span(job *Job, sendTime time.Duration, handshake bool) time.Duration {
+	switch {
+	case job.To == frame.Everyone:
+		return t.after(0, sendTime)
+	case handshake:
+		return t.after(3, sendTime)
+	default:
+		return t.after(1, sendTime)
+	}
 }
 
 // Backoff draws the pause after a number of failures in a row. The window starts wide enough to

@@ -72,13 +72,13 @@ func (n *Node) saveIfChanged(name string, state []byte) {
 
 // Stats returns the node's present account.
 func (n *Node) Stats(now time.Duration) *event.Stats {
-	channel := n.spectrum.Tuned()
+	frequency := n.spectrum.Frequency(n.spectrum.Index())
 	stats := &event.Stats{
-		Counters: n.counters, State: n.spectrum.State(), Frequency: channel.Frequency,
-		Noise: event.Level(channel.Noise()), Floor: event.Level(channel.Verdict().Floor),
+		Counters: n.counters, State: n.spectrum.State(), Frequency: frequency,
+		Noise: event.Level(n.spectrum.Noise()), Floor: event.Level(n.spectrum.Floor()),
 		Queued: n.traffic.queue.Len(), Links: n.neighbors.Links(), Routes: append([]event.Route{}, n.router.Routes()...),
 	}
-	if left, limited := n.config.Limiter.Remaining(now, channel.Frequency); limited {
+	if left, limited := n.config.Limiter.Remaining(now, frequency); limited {
 		stats.AirtimeLeft = new(left.Seconds())
 	}
 	if self := n.neighbors.Self; self.Located {

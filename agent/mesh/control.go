@@ -127,13 +127,12 @@ func (n *Node) composeBeacon(now time.Duration) {
 	c.composed, c.body = frame.KindBeacon, c.beacon.Append(c.body[:0])
 }
 
-func (n *Node) controlFinished(now time.Duration, result mac.Result) {
+func (n *Node) controlFinished(now time.Duration) {
 	c := &n.control
 	if c.composed = 0; n.job.Kind == frame.KindUpdate {
 		n.charge(now, &c.updates)
 		return
 	}
-	n.neighbors.Issued(now, result.Nonce)
 	if now < c.periodicAt {
 		n.charge(now, &c.beacons)
 	}

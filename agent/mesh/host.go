@@ -5,6 +5,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mac"
 	"github.com/dipper-radio/dipper/agent/policy"
@@ -35,6 +36,7 @@ type Config struct {
 	Router   func(route.Env) route.Router
 	Detector func(jam.Env) jam.Detector
 	Policy   func(policy.Env) policy.Policy
+	Hopper   func(hop.Env) hop.Hopper // may be nil, to stay on the first channel
 
 	// Saved is what earlier boots passed to [Host.Save], by name.
 	Saved map[string][]byte
@@ -50,8 +52,9 @@ type Host interface {
 	// The frame stays valid, and the node neither transmits nor tunes, until then.
 	Transmit(Transmission)
 
-	// Tune moves the radio to one of the configured channels.
-	Tune(channel hal.Hertz)
+	// Tune moves the radio to one of the configured channels, and the host later calls
+	// [Node.Tuned] exactly once, unless the radio fails. The node does not transmit until then.
+	Tune(Tuning)
 
 	// Deliver hands the application a packet that was addressed to this node.
 	Deliver(Delivery)
@@ -70,6 +73,7 @@ type Host interface {
 type (
 	Transmission = mac.Transmission
 	Outcome      = mac.Outcome
+	Tuning       = mac.Tuning
 )
 
 // The outcomes of a transmission.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mac"
 	"github.com/dipper-radio/dipper/agent/neighbor"
@@ -52,17 +53,25 @@ func New(config Config, host Host) *Node {
 	c.Beacon = cmp.Or(c.Beacon, BeaconPeriod(&c.Profile, c.Limiter.Share(c.Channels[0])))
 	n.pace = c.Profile.SendTime(typicalFrame) + c.Profile.Slack + c.Profile.AccessDelay()
 
-	n.spectrum = spectrum.New(spectrum.Config{
-		Profile: &c.Profile, Channels: c.Channels, Radio: c.Radio, Detector: c.Detector,
-		Saved: c.Saved[savedFloors], Listener: parts{n},
-	})
 	n.neighbors = neighbor.New(neighbor.Config{
 		ID: c.ID, Key: c.Key, Ciphers: c.Ciphers, Profile: &c.Profile, Period: c.Beacon,
 		Counters: &n.counters, Listener: parts{n},
 	})
+	var hopper hop.Hopper
+	if c.Hopper != nil && len(c.Channels) > 1 {
+		hopper = c.Hopper(hop.Env{
+			Key: c.Key, Profile: &c.Profile, Radio: c.Radio, Channels: c.Channels, Neighbors: n.neighbors,
+			Rand: n.rand, Node: parts{n}, Pace: n.pace, Beacon: c.Beacon,
+		})
+	}
+	n.spectrum = spectrum.New(spectrum.Config{
+		Profile: &c.Profile, Channels: c.Channels, Hopper: hopper, Radio: c.Radio, Detector: c.Detector,
+		Saved: c.Saved[savedFloors], Listener: parts{n},
+	})
 	n.mac = mac.New(mac.Config{
 		ID: c.ID, Profile: &c.Profile, Limiter: c.Limiter, Handshake: c.Handshake, Rand: n.rand, Counters: &n.counters,
-		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Ciphers), Spectrum: n.spectrum, Radio: host, Client: parts{n},
+		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Ciphers), Spectrum: n.spectrum, Neighbors: n.neighbors,
+		Hopper: hopper, Radio: host, Client: parts{n},
 	})
 	n.traffic.seq = n.rand.Uint32()
 	n.startControl()
@@ -99,7 +108,11 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 	if standing == neighbor.Rejected {
 		observed.Fate = jam.Foreign
 	}
-	if n.spectrum.Observed(now, observed); standing != neighbor.Trusted {
+	n.spectrum.Observed(now, observed)
+	if n.mac.Hopper != nil && heard != nil {
+		n.mac.Hopper.Heard(now, now-n.config.Profile.SendTime(len(rx.Frame)), heard, standing)
+	}
+	if standing != neighbor.Trusted {
 		return
 	}
 	n.traffic.arrival.Level, n.traffic.arrival.SNR = rx.Level, rx.SNR
@@ -118,6 +131,11 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 
 // Transmitted ends the transmission under way.
 func (n *Node) Transmitted(now time.Duration, outcome Outcome) { n.mac.Transmitted(now, outcome) }
+
+// Tuned ends a tuning. If the radio has arrived, the reading is its first valid one there.
+func (n *Node) Tuned(now time.Duration, arrived bool, reading hal.Reading) {
+	n.mac.Tuned(now, arrived, reading)
+}
 
 // Sampled takes readings of the tuned channel, made every [Node.SamplePeriod] while the radio was
 // not transmitting. A host may hold them back for ten periods to merge equal ones.
@@ -182,6 +200,6 @@ func (n parts) Finished(now time.Duration, result mac.Result) {
 	if n.job.Kind == frame.KindData {
 		n.packetFinished(now, result)
 	} else {
-		n.controlFinished(now, result)
+		n.controlFinished(now)
 	}
 }

@@ -83,7 +83,7 @@ type Table struct {
 	// Self is what this node says of itself.
 	Self frame.Status
 
-	nonces  [4]issuedNonce
+	nonces  [24]issuedNonce // a hopping node may send a beacon on many channels
 	beacons uint8
 	epochs  uint32
 	twins   map[frame.NodeID]bool

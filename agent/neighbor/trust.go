@@ -186,7 +186,7 @@ func (t *Table) issuedSince(nonce frame.Nonce, since time.Duration) bool {
 	return false
 }
 
-func (t *Table) nonceLife() time.Duration { return time.Duration(len(t.nonces)) * t.config.Period }
+func (t *Table) nonceLife() time.Duration { return 4 * t.config.Period }
 
 // owe puts an echo in the next beacon, and hastens that beacon less and less for a node that keeps
 // asking: one that restarts all the time, cannot hear this one, or is a recording.

@@ -31,8 +31,8 @@ func readFloors(saved []byte, p *hal.Profile) map[hal.Hertz]hal.DBm {
 func (s *Spectrum) Save() []byte {
 	f := floors{floorsVersion, s.config.Profile.Modem, s.config.Profile.Bandwidth, map[hal.Hertz]hal.DBm{}}
 	for i := range s.channels {
-		if floor := s.channels[i].Verdict().Floor; floor.Known() {
-			f.Levels[s.channels[i].Frequency] = hal.DBm(math.Round(float64(floor)))
+		if floor := s.channels[i].detector.Verdict().Floor; floor.Known() {
+			f.Levels[s.channels[i].frequency] = hal.DBm(math.Round(float64(floor)))
 		}
 	}
 	saved, err := json.Marshal(f)

@@ -1,34 +1,15 @@
-// Package spectrum keeps what a node knows of each of its channels: the noise, and whether it is jammed.
+// Package spectrum keeps what a node knows of its channels: their noise, and whether they are jammed.
 package spectrum
 
 import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/hal"
 )
-
-// Channel is one frequency, as this node finds it.
-type Channel struct {
-	Frequency hal.Hertz
-	detector  jam.Detector
-	state     jam.State // as last reported
-	kind      jam.Kind
-	air       neighbor.Air
-	noise     noiseMeter
-}
-
-// Verdict is the detector's.
-func (c *Channel) Verdict() jam.Verdict { return c.detector.Verdict() }
-
-// Noise is the level between transmissions, jamming included.
-func (c *Channel) Noise() hal.DBm { return c.noise.level }
-
-// BusyAbove is the level for carrier sense. It follows the noise, or a jammer would silence
-// everyone for free.
-func (c *Channel) BusyAbove() hal.DBm { return c.noise.level.Plus(4) }
 
 // Listener is told what changes.
 type Listener interface {
@@ -40,6 +21,7 @@ type Listener interface {
 type Config struct {
 	Profile  *hal.Profile
 	Channels []hal.Hertz
+	Hopper   hop.Hopper
 	Radio    hal.Capabilities
 	Detector func(jam.Env) jam.Detector
 	Saved    []byte // from [Spectrum.Save]
@@ -48,12 +30,26 @@ type Config struct {
 
 // Spectrum is all of a node's channels.
 type Spectrum struct {
-	tuned    *Channel
-	channels []Channel
+	// used is the air as the node meets it. For one that hops, that is whichever channel it is
+	// on: a jammer that it dodges harms no link.
+	used   *channel
+	tuned  *channel
+	index  hop.Channel
+	faulty bool
+	period time.Duration // between readings, unless something is suspected
+	block  time.Duration // of readings, for the noise
+
+	channels []channel
 	config   Config
-	block    time.Duration // of readings, for the noise
-	period   time.Duration // between them, unless something is suspected
-	faulty   bool
+	noise    noiseMeter
+}
+
+type channel struct {
+	frequency hal.Hertz
+	detector  jam.Detector
+	state     jam.State
+	kind      jam.Kind
+	readAt    time.Duration
 }
 
 const (
@@ -64,41 +60,65 @@ const (
 // New starts on the first channel.
 func New(config Config) *Spectrum {
 	p := config.Profile
-	s := &Spectrum{config: config, channels: make([]Channel, len(config.Channels)), period: calmPeriod}
+	s := &Spectrum{config: config, period: calmPeriod}
 	if p.FrameTime > 0 {
 		s.period = min(calmPeriod, p.FrameTime)
 	}
 	s.block = max(4*p.SendTime(hal.MaxFrame), 25*s.period)
+	s.noise.level, s.noise.previous = p.NoiseFloor, p.NoiseFloor
+
 	floors := readFloors(config.Saved, p)
-	for i, frequency := range config.Channels {
+	start := func(frequency hal.Hertz, band *jam.Band) channel {
 		floor, stored := floors[frequency]
 		if !stored {
 			floor = hal.UnknownLevel()
 		}
-		c := &s.channels[i]
-		c.Frequency, c.state, c.air.Noise = frequency, jam.Clear, p.NoiseFloor
-		c.detector = config.Detector(jam.Env{Profile: *p, Radio: config.Radio, Floor: floor})
-		c.noise.level, c.noise.previous = p.NoiseFloor, p.NoiseFloor
+		env := jam.Env{Profile: *p, Radio: config.Radio, Floor: floor, Band: band}
+		return channel{frequency: frequency, detector: config.Detector(env), state: jam.Clear}
+	}
+	s.channels = []channel{start(config.Channels[0], nil)}
+	if s.used = &s.channels[0]; config.Hopper != nil {
+		s.channels = make([]channel, len(config.Channels))
+		band := new(jam.Band)
+		for i, frequency := range config.Channels {
+			s.channels[i] = start(frequency, band)
+		}
 	}
 	s.tuned = &s.channels[0]
 	return s
 }
 
-// Tuned is the channel that the radio is on.
-func (s *Spectrum) Tuned() *Channel { return s.tuned }
+// Index is that of the channel that the radio is on.
+func (s *Spectrum) Index() hop.Channel { return s.index }
 
-// State is that of the tuned channel, unless the radio has failed.
+// Frequency is a channel's.
+func (s *Spectrum) Frequency(c hop.Channel) hal.Hertz { return s.channels[c].frequency }
+
+// Moved notes that the radio is on another channel.
+func (s *Spectrum) Moved(to hop.Channel) { s.index, s.tuned = to, &s.channels[to] }
+
+// Noise is the level between transmissions, jamming included.
+func (s *Spectrum) Noise() hal.DBm { return s.noise.level }
+
+// Floor is the level without jamming, once it has been learnt.
+func (s *Spectrum) Floor() hal.DBm { return s.used.detector.Verdict().Floor }
+
+// BusyAbove is the level for carrier sense. It follows the noise, or a jammer would silence
+// everyone for free.
+func (s *Spectrum) BusyAbove() hal.DBm { return s.noise.level.Plus(4) }
+
+// State is that of the air as the node meets it, unless the radio has failed.
 func (s *Spectrum) State() jam.State {
 	if s.faulty {
 		return jam.RadioFault
 	}
-	return s.tuned.state
+	return s.used.state
 }
 
 // SamplePeriod is how often the channel should be read.
 func (s *Spectrum) SamplePeriod() time.Duration {
 	period := s.period
-	if s.tuned.detector.Suspicious() {
+	if s.used.detector.Suspicious() {
 		period = min(period, alertPeriod)
 	}
 	return max(period, s.config.Radio.LevelEvery)
@@ -109,38 +129,66 @@ func (s *Spectrum) Sampled(now time.Duration, run jam.Run) {
 	if s.faulty {
 		return
 	}
-	c := s.tuned
-	c.detector.Sampled(run)
+	if s.tuned != s.used {
+		s.tuned.detector.Sampled(run)
+		s.tuned.readAt = now
+	}
+	s.used.detector.Sampled(run)
 	measured := run.Level.Known() && !run.Receiving
-	s.judge(now, c, measured && c.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period, s.block))
+	s.judge(now, measured && s.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period, s.block))
+}
+
+// Probed takes a single reading of a channel that the node may not stay on. It stands for the time
+// since the last, or a channel that is being avoided would never be judged.
+func (s *Spectrum) Probed(now time.Duration, reading hal.Reading) {
+	c := s.tuned
+	period := min(max(now-c.readAt, s.period), time.Second)
+	c.readAt = now
+	c.detector.Sampled(jam.Run{Reading: reading, Samples: 1, Period: period})
+	if _, changed := c.update(); changed {
+		s.report(c)
+	}
 }
 
 // Observed takes the fate of a frame on the tuned channel.
 func (s *Spectrum) Observed(now time.Duration, f jam.Frame) {
-	if !s.faulty {
-		s.tuned.detector.Observed(f)
-		s.judge(now, s.tuned, false)
+	if s.faulty {
+		return
 	}
+	if s.tuned != s.used {
+		s.tuned.detector.Observed(f)
+		s.config.Hopper.Observed(now, s.index, f)
+	}
+	s.used.detector.Observed(f)
+	s.judge(now, false)
 }
 
-func (s *Spectrum) judge(now time.Duration, c *Channel, noiseChanged bool) {
-	v := c.detector.Verdict()
-	if v.State != jam.Jammed {
+func (c *channel) update() (v jam.Verdict, changed bool) {
+	if v = c.detector.Verdict(); v.State != jam.Jammed {
 		v.Kind = ""
 	}
-	changed := v.State != c.state || v.Kind != c.kind
-	if changed {
-		c.state, c.kind = v.State, v.Kind
-		s.report(c)
+	changed = v.State != c.state || v.Kind != c.kind
+	c.state, c.kind = v.State, v.Kind
+	return v, changed
+}
+
+func (s *Spectrum) judge(now time.Duration, noiseChanged bool) {
+	v, changed := s.used.update()
+	news := changed
+	if s.tuned != s.used {
+		_, news = s.tuned.update()
+	}
+	if news {
+		s.report(s.tuned)
 	}
 	if !changed && !noiseChanged {
 		return
 	}
-	c.air = neighbor.Air{Noise: c.noise.level, Jammed: v.State == jam.Jammed, HitLevel: v.Level}
-	if c.air.Jammed {
-		c.air.Hits = shareHit(v)
+	air := neighbor.Air{Noise: s.noise.level, Jammed: v.State == jam.Jammed, HitLevel: v.Level}
+	if air.Jammed {
+		air.Hits = shareHit(v)
 	}
-	s.config.Listener.AirChanged(now, c.air)
+	s.config.Listener.AirChanged(now, air)
 }
 
 // shareHit is more than a pulsed jammer's duty, because a pulse spoils every frame that it touches.
@@ -149,15 +197,15 @@ func shareHit(v jam.Verdict) float64 {
 	case jam.Pulse, jam.Sweep:
 		return min(1.5*v.Duty, 0.9)
 	case jam.Reactive:
-		return 0.8
+		return 0.6
 	default:
 		return 1
 	}
 }
 
-func (s *Spectrum) report(c *Channel) {
-	v := c.Verdict()
-	e := &event.Channel{State: c.state, Frequency: c.Frequency, Kind: c.kind, Floor: event.Level(v.Floor)}
+func (s *Spectrum) report(c *channel) {
+	v := c.detector.Verdict()
+	e := &event.Channel{State: c.state, Frequency: c.frequency, Kind: c.kind, Floor: event.Level(v.Floor)}
 	if c.state != jam.Clear {
 		e.Duty = v.Duty
 	}
@@ -171,14 +219,14 @@ func (s *Spectrum) report(c *Channel) {
 func (s *Spectrum) Failed(fault error) {
 	if !s.faulty {
 		s.faulty = true
-		s.config.Listener.Report(&event.Channel{State: jam.RadioFault, Frequency: s.tuned.Frequency, Fault: fault.Error()})
+		s.config.Listener.Report(&event.Channel{State: jam.RadioFault, Frequency: s.channels[0].frequency, Fault: fault.Error()})
 	}
 }
 
 // Restored starts again on the first channel.
 func (s *Spectrum) Restored(radio hal.Capabilities) {
-	s.tuned, s.config.Radio = &s.channels[0], radio
-	if s.faulty {
+	s.Moved(0)
+	if s.config.Radio = radio; s.faulty {
 		s.faulty = false
 		s.report(s.tuned)
 	}

@@ -1,0 +1,167 @@
+package hop
+
+import (
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// senses is what a node has found of its channels by itself.
+type senses struct {
+	channels [MaxChannels]channel
+
+	probed    set // in this slot
+	recheckAt time.Duration
+	lasting   set // loud for so long that neighbours are told
+	banned    set // quiet, but frames die there
+}
+
+type channel struct {
+	reading   hal.DBm // the last
+	quiet     hal.DBm // the usual one
+	doubted   bool    // one loud reading awaits a second
+	loudSince time.Duration
+
+	value       int8 // see [adaptive.Observed]
+	bans        uint8
+	bannedUntil time.Duration
+}
+
+const (
+	loudAbove    hal.DB = 5
+	lastingAfter        = 48 // slots, which outlasts a quick sweep
+)
+
+// loudLevel is relative to the best channel, so a noisy site or a jammer on all of them leaves some.
+func (a *adaptive) loudLevel() hal.DBm {
+	quiet, reading := a.channels[0].quiet, a.channels[0].reading
+	for _, c := range a.channels[1:len(a.env.Channels)] {
+		quiet, reading = min(quiet, c.quiet), min(reading, c.reading)
+	}
+	return max(quiet, reading).Plus(loudAbove)
+}
+
+func (a *adaptive) loud() (loud set) {
+	level := a.loudLevel()
+	for c := range a.env.Channels {
+		loud = loud.with(Channel(c), a.channels[c].reading > level)
+	}
+	return loud
+}
+
+// skipped is the channels that this slot's readings ruled out, beyond the lasting ones.
+func (a *adaptive) skipped() set { return a.loud() & a.probed &^ a.lasting }
+
+func (a *adaptive) Probed(now time.Duration, index Channel, reading hal.Reading) {
+	a.advance(now)
+	c, level := &a.channels[index], a.loudLevel()
+	if reading.Receiving || !reading.Level.Known() {
+		reading.Level = min(c.reading, level)
+	}
+	if reading.Level > level && c.reading <= level && !c.doubted {
+		// It may be a frame: from the last slot if the node has not moved, or from this one if it is late.
+		wait := a.opening / 8
+		if index == a.home || now > a.startedAt+a.opening {
+			wait = a.env.Pace
+		}
+		c.doubted, a.home, a.recheckAt = true, index, now+wait
+		return
+	}
+	c.reading, c.doubted, a.probed = reading.Level, false, a.probed.with(index, true)
+	if c.quiet += (c.reading - c.quiet) / 4; c.quiet > c.reading.Plus(loudAbove) {
+		c.quiet = c.reading
+	}
+
+	loud := c.reading > a.loudLevel()
+	if !loud {
+		c.loudSince = 0
+	} else if c.loudSince == 0 {
+		c.loudSince = now
+	}
+	if lasting := loud && now-c.loudSince > lastingAfter*a.length; lasting != a.lasting.has(index) {
+		if a.lasting = a.lasting.with(index, lasting); !lasting {
+			a.presumeClear(index)
+		}
+		a.changed(now)
+	}
+}
+
+// A reactive jammer is silent until a frame starts, so readings cannot find it. For that each
+// channel has an 8-bit value, which is learnt from the fate of frames as a Q-table's is.
+const (
+	startValue = 64
+	banGap     = 100 // below the median channel, so that collisions, which hit all alike, ban none
+)
+
+func (a *adaptive) Observed(now time.Duration, index Channel, f jam.Frame) {
+	const solid hal.DB = 4 // weaker frames die by themselves
+	c := &a.channels[index]
+	var reward int
+	switch {
+	case index != a.home || !a.settled || f.Margin < solid:
+		return
+	case f.Fate == jam.Heard || f.Fate == jam.Answered:
+		reward = 127
+	case f.Fate == jam.Damaged || f.Fate == jam.Unanswered:
+		reward = -128
+	default:
+		return
+	}
+	c.value += int8((reward - int(c.value)) / 8)
+	if reward > 0 {
+		return
+	}
+	better := 0
+	for other := range a.env.Channels {
+		if !a.lasting.has(Channel(other)) && int(a.channels[other].value) > int(c.value)+banGap {
+			better++
+		}
+	}
+	if better >= 2 && !a.banned.has(index) {
+		const maxDoublings = 5
+		c.bannedUntil, c.bans = now+2*a.env.Beacon<<c.bans, min(c.bans+1, maxDoublings)
+		a.banned = a.banned.with(index, true)
+		a.changed(now)
+	}
+}
+
+// review lifts the bans that have run out, and works out what to avoid in this slot.
+func (a *adaptive) review(now time.Duration) {
+	for index := range a.env.Channels {
+		c := &a.channels[index]
+		if a.banned.has(Channel(index)) && now >= c.bannedUntil {
+			a.banned, c.value = a.banned.with(Channel(index), false), startValue/2
+			a.changed(now)
+		}
+		if c.value > 120-8 {
+			c.bans = 0
+		}
+	}
+	a.avoided = a.own()
+	if told := a.avoided | a.neighborsBad(now); told != a.all {
+		a.avoided = told
+	}
+}
+
+// own is the channels that this node tells its neighbours are bad here.
+func (a *adaptive) own() set {
+	if a.lasting|a.banned == a.all {
+		return a.lasting
+	}
+	return a.lasting | a.banned
+}
+
+func (a *adaptive) changed(now time.Duration) {
+	avoiding := &event.Avoiding{Frequencies: []hal.Hertz{}}
+	for c, frequency := range a.env.Channels {
+		if a.own().has(Channel(c)) {
+			avoiding.Frequencies = append(avoiding.Frequencies, frequency)
+		}
+	}
+	a.env.Node.Report(avoiding)
+	if a.own()&^a.neighborsBad(now) != 0 {
+		a.env.Node.BeaconWanted(now)
+	}
+}
