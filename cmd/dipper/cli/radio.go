@@ -83,3 +83,25 @@ func emulatedRadio(t *config.Template, port virtual.Port) (open hal.Opener, stop
 		}
 	}
 }
+
+// openRadio opens a node's radio once, for a command that uses it without an agent.
+func openRadio(ctx context.Context, node *config.Node, t *config.Template) (radio hal.Radio, release func(), err error) {
+	var key frame.Key
+	if node.Emulated {
+		if key, err = config.ReadNetworkKey(string(node.KeyFile)); err != nil {
+			return nil, nil, err
+		}
+	}
+	open, releaseOpener, err := radioOpener(ctx, node, t, key)
+	if err != nil {
+		return nil, nil, err
+	}
+	if radio, err = open(); err != nil {
+		releaseOpener()
+		return nil, nil, err
+	}
+	return radio, func() {
+		_ = radio.Close() // the command's own result matters more
+		releaseOpener()
+	}, nil
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dipper-radio/dipper/agent/config"
-	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/input"
 	"github.com/dipper-radio/dipper/agent/survey"
 	"github.com/dipper-radio/dipper/agent/trace"
@@ -73,22 +72,11 @@ func (f *surveyFlags) survey(cmd *cobra.Command, node *config.Node) (report *sur
 	if err != nil {
 		return nil, err
 	}
-	var key frame.Key
-	if node.Emulated {
-		if key, err = config.ReadNetworkKey(string(node.KeyFile)); err != nil {
-			return nil, err
-		}
-	}
-	open, release, err := radioOpener(cmd.Context(), node, template, key)
+	radio, release, err := openRadio(cmd.Context(), node, template)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	radio, err := open()
-	if err != nil {
-		return nil, err
-	}
-	defer radio.Close()
 
 	if f.record != "" {
 		if options.Record, err = trace.Create(f.record, trace.Describe(channels[0], mesh.Profile, radio.Capabilities())); err != nil {
