@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	probeEvery  = time.Second
-	reportEvery = time.Second
+	probeEvery   = time.Second
+	reportEvery  = time.Second
+	frameSilence = 200 * time.Millisecond
 
 	// maxHeld bounds the frames left in the device's queue. A busy channel holds them there without
 	// limit, nothing can cancel them, and they then leave in one burst that band rules never saw.
@@ -53,7 +54,7 @@ func Opener(dial uart.Dialer, setup hal.Setup) hal.Opener {
 
 func open(dial uart.Dialer, setup hal.Setup) (_ hal.Radio, err error) {
 	r := &radio{setup: setup, answers: map[command]int64{}, window: firstWindow}
-	if r.line, err = uart.Connect(dial, uart.Device{Handle: r.handle, Check: r.check}); err != nil {
+	if r.line, err = uart.Connect(dial, uart.Device{Handle: r.handle, Check: r.check, Silence: frameSilence}); err != nil {
 		return nil, err
 	}
 	if err := r.identify(); err != nil {

@@ -15,9 +15,7 @@ import (
 const (
 	writeLimit = 2 * time.Second
 	checkEvery = 250 * time.Millisecond
-	// A device sends a frame in one go. One that pauses for this long has restarted within it.
-	frameSilence = 200 * time.Millisecond
-	backlog      = 256 // frames from the device that can wait for the driver
+	backlog    = 256 // frames from the device that can wait for the driver
 )
 
 // Device is a driver's side of a [Line]. Its functions run only within the line's own calls, and
@@ -27,6 +25,10 @@ type Device struct {
 	Handle func(frame []byte) error
 	// Check runs several times a second while the line waits, to make sure that the device is alive.
 	Check func() error
+
+	// Silence, unless zero, is the pause within a frame after which the frame is dropped. Without a
+	// checksum that is the only sign of a device that restarted while sending.
+	Silence time.Duration
 }
 
 // Line exchanges frames with a device. Like a radio, it is for one goroutine.
@@ -70,7 +72,7 @@ func (l *Line) read() {
 		var n int
 		began := time.Now()
 		n, l.readErr = l.port.Read(chunk[:])
-		if time.Since(began) > frameSilence {
+		if l.device.Silence > 0 && time.Since(began) > l.device.Silence {
 			decoder.Abandon()
 		}
 		for _, b := range chunk[:n] {

@@ -66,7 +66,8 @@ func collect(t *testing.T, dial uart.Dialer) (*uart.Line, *[]string) {
 			*frames = append(*frames, string(frame))
 			return nil
 		},
-		Check: func() error { return nil },
+		Check:   func() error { return nil },
+		Silence: 100 * time.Millisecond,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -25,6 +25,8 @@ type rig struct {
 	open hal.Opener
 }
 
+type attacher func(t *testing.T, board string, port virtual.Port, setup hal.Setup) rig
+
 func flashed(t *testing.T, board string, port virtual.Port) *nrf5.Board {
 	t.Helper()
 	image, err := os.ReadFile(imagePath(t, board))
@@ -58,7 +60,7 @@ func TestContract(t *testing.T) {
 	for name, c := range map[string]struct {
 		board  string
 		setup  hal.Setup
-		attach func(*testing.T, string, virtual.Port, hal.Setup) rig
+		attach attacher
 		pty    bool
 	}{
 		"microbit-v1":          {"microbit-v1", usualSetup(), plugIn, false},

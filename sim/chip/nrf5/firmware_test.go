@@ -4,9 +4,7 @@ package nrf5_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"io"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/bridge"
 	"github.com/dipper-radio/dipper/hal/radiotest"
 	"github.com/dipper-radio/dipper/hal/uart"
 	"github.com/dipper-radio/dipper/hal/virtual"
@@ -156,8 +155,30 @@ func TestFloodedBoardStillAnswers(t *testing.T) {
 	})
 }
 
-func framed(message []byte) []byte {
-	return uart.AppendFrame(nil, binary.LittleEndian.AppendUint32(bytes.Clone(message), crc32.ChecksumIEEE(message)))
+// From the end of a CTS to the end of the longest frame is the longest that the MAC waits.
+func TestLatencyCoversTheLongestAnswer(t *testing.T) {
+	t.Parallel()
+	imagePath(t, "microbit-v1")
+	synctest.Test(t, func(t *testing.T) {
+		setup := usualSetup()
+		bench := virtual.NewBench(setup.Profile)
+		asker := plugIn(t, "microbit-v1", bench.Port(), setup).opened(t)
+		answerer := plugIn(t, "microbit-v1", bench.Port(), setup).opened(t)
+		go func() {
+			if _, ok, _ := answerer.Receive(time.Second); ok {
+				_ = answerer.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame))
+			}
+		}()
+		must(t, asker.Transmit(t.Context(), radiotest.Frame(20)))
+		began := time.Now()
+		got, _, err := asker.Receive(time.Second)
+		added := time.Since(began) - setup.Profile.SendTime(hal.MaxFrame)
+		t.Logf("the serial lines add %v", added)
+		if err != nil || len(got.Frame) != hal.MaxFrame || added > bridge.Latency {
+			t.Errorf("%d bytes came %v late: %v", len(got.Frame), added, err)
+		}
+		time.Sleep(time.Second) // until the answerer is done
+	})
 }
 
 // FuzzFirmware gives the Cortex-M0 image noise, then two messages of any content with sound
