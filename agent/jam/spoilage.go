@@ -15,9 +15,11 @@ const (
 	jammedShare = 0.3  // of frames that a reactive jammer is expected to drown
 	leastChance = 0.01 // that a frame is drowned by accident
 
-	perHeard      = -0.08
-	perAnswered   = -0.3
-	perUnanswered = 0.3
+	perHeard    = -0.06
+	perAnswered = -0.15
+
+	// Nodes that boot together all talk at once, before any knows how busy the channel is.
+	bootTime = 20 * time.Second
 
 	// Evidence fades with time, and faster once reported, since traffic then goes elsewhere.
 	doubtFades = time.Minute
@@ -86,7 +88,8 @@ func (p *spoilage) observe(f Frame, floor hal.DBm) {
 		now.weakestLost = over
 	case lost:
 		now.weakestLost = min(now.weakestLost, over)
-	default:
+	}
+	if f.Fate != Unanswered {
 		now.loudestHeard = max(now.loudestHeard, over)
 	}
 	switch f.Fate {
@@ -127,12 +130,10 @@ func (p *spoilage) judge(l *load) {
 	peak := max(p.earlier.peak, m.peak, p.present.peak)
 	heard := max(p.earlier.loudestHeard, m.loudestHeard, p.present.loudestHeard)
 	if peak < max(m.weakestLost, heard)+drowning || peak <= overNoise {
-		if p.evidence > 0 && p.evidence < enoughEvidence-1 {
-			p.weigh(perUnanswered * float64(min(m.lost, 2)))
-		}
 		return
 	}
-	chance := leastChance + l.busy/2 + 2*max(l.energyShare, l.unexplained)
+	booting := max(0, 1-float64(p.began)/float64(bootTime))
+	chance := leastChance + l.busy/2 + 2*max(l.energyShare, l.unexplained) + jammedShare*booting
 	p.weigh(math.Log(jammedShare/min(chance, 1)) * float64(min(max(m.damaged, 1), 2)))
 	p.height = peak
 }
