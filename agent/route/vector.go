@@ -21,6 +21,10 @@ import (
 // packets or requests reach it, and only a few hops further than those came.
 type Vector struct {
 	Base
+
+	// Shuns, if set, names the neighbours that must not relay. They are still reached themselves.
+	Shuns func(*neighbor.Neighbor) bool
+
 	env     Env
 	tag     byte
 	measure func(*neighbor.Neighbor) float64
@@ -36,8 +40,9 @@ type Vector struct {
 }
 
 type link struct {
-	cost  float32
-	epoch uint32
+	cost    float32
+	epoch   uint32
+	shunned bool
 }
 
 // maxDestinations bounds the table, whatever neighbours offer.
@@ -91,7 +96,7 @@ func (v *Vector) add(now time.Duration, id frame.NodeID) *destination {
 func (v *Vector) LinksChanged(now time.Duration) {
 	changed := false
 	for slot, n := range v.env.Neighbors.All() {
-		measured := link{float32(math.Inf(1)), n.Epoch}
+		measured := link{float32(math.Inf(1)), n.Epoch, v.Shuns != nil && v.Shuns(n)}
 		if n.Up {
 			measured.cost = float32(v.measure(n))
 		}
@@ -99,7 +104,10 @@ func (v *Vector) LinksChanged(now time.Duration) {
 			v.links = append(v.links, link{cost: float32(math.Inf(1))})
 		}
 		if measured.epoch != v.links[slot].epoch {
-			v.forget(slot)
+			v.forget(slot, frame.Nobody)
+		}
+		if measured.shunned && !v.links[slot].shunned {
+			v.forget(slot, n.ID)
 		}
 		changed = changed || measured != v.links[slot]
 		v.links[slot] = measured
@@ -112,9 +120,10 @@ func (v *Vector) LinksChanged(now time.Duration) {
 	}
 }
 
-func (v *Vector) forget(slot int) {
+// forget discards a neighbour's offers, but for one.
+func (v *Vector) forget(slot int, but frame.NodeID) {
 	for _, d := range v.all {
-		if slot < len(d.offers) {
+		if slot < len(d.offers) && d.id != but {
 			d.offers[slot] = noOffer
 		}
 	}
@@ -139,7 +148,7 @@ func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
 	for len(d.offers) <= slot {
 		d.offers = append(d.offers, noOffer)
 	}
-	if o.metric == unreachable {
+	if o.metric == unreachable || v.links[slot].shunned && d.id != v.env.Neighbors.All()[slot].ID {
 		o = noOffer
 	}
 	if d.offers[slot] != o {

@@ -44,7 +44,7 @@ func checkReadsBack(t *testing.T, s *scenario.Scenario) {
 
 func TestBuiltInsLoadAndReadBack(t *testing.T) {
 	for _, name := range configs.Scenarios() {
-		checkReadsBack(t, load(t, name, "node.routing=resilient"))
+		checkReadsBack(t, load(t, name))
 	}
 }
 
