@@ -38,12 +38,16 @@ var spiRadios = map[string]spiRadio{
 	"nrf24 1M, bare": {hal.Setup{Profile: hal.ShockBurstProfile(hal.Mbps), Channel: 2402 * hal.MHz, Power: -5}, true},
 }
 
+func (s spiRadio) newModel(port virtual.Port) spiModel {
+	if s.setup.Profile.Modem == hal.ShockBurst {
+		return chip.NewNRF24(port)
+	}
+	return chip.NewSX127x(port)
+}
+
 // attach puts the model on a port. The test fails if the driver misuses it.
 func (s spiRadio) attach(t *testing.T, port virtual.Port) (spiModel, hal.Opener) {
-	var model spiModel = chip.NewSX127x(port)
-	if s.setup.Profile.Modem == hal.ShockBurst {
-		model = chip.NewNRF24(port)
-	}
+	model := s.newModel(port)
 	t.Cleanup(func() {
 		for _, misuse := range model.Misuses() {
 			t.Error("misuse:", misuse)
