@@ -40,9 +40,9 @@ func (m moment) time() time.Duration {
 // timer names an entry of a queue.
 type timer int32
 
-// queue is a four-way heap of timers. A timer stays in it for good, at never when it is idle,
+// timers is a four-way heap of timers. A timer stays in it for good, at never when it is idle,
 // so that setting one is a single sift and allocates nothing.
-type queue struct {
+type timers struct {
 	heap   []entry
 	places []int32  // in the heap, by timer
 	fire   []func() // by timer; each must set its timer anew
@@ -55,7 +55,7 @@ type entry struct {
 
 const branches = 4
 
-func (q *queue) add(fire func()) timer {
+func (q *timers) add(fire func()) timer {
 	t := timer(len(q.fire))
 	q.fire = append(q.fire, fire)
 	q.places = append(q.places, int32(len(q.heap)))
@@ -63,9 +63,9 @@ func (q *queue) add(fire func()) timer {
 	return t
 }
 
-func (q *queue) first() entry { return q.heap[0] }
+func (q *timers) first() entry { return q.heap[0] }
 
-func (q *queue) set(t timer, due moment) {
+func (q *timers) set(t timer, due moment) {
 	heap, places := q.heap, q.places
 	i := int(places[t])
 	if due < heap[i].due {

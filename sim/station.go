@@ -71,7 +71,7 @@ func (s *station) boot() {
 	} else {
 		cryptorand.Read(config.Boot[:])
 	}
-	config.Hopper = withPerfectClock(config.Hopper, w.now)
+	config.Hopper, config.Router = withPerfectClock(config.Hopper, w.now), w.withTruth(config.Router)
 	if w.options.Configure != nil {
 		w.options.Configure(w, &config)
 	}

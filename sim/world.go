@@ -58,7 +58,7 @@ type World struct {
 	options Options
 
 	now    time.Duration
-	queue  queue
+	queue  timers
 	alarms []*alarm // idle ones
 
 	medium   *air.Medium
@@ -77,6 +77,7 @@ type World struct {
 	collector *metrics.Collector
 	spying    *metrics.Tally
 	energy    *energy
+	truth     *truth // for oracles
 }
 
 // New builds the world of one seed. To build several, use [Prepare].

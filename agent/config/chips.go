@@ -151,6 +151,9 @@ func checkChannels(chip Chip, e hal.Emission) error {
 	if len(e.Channels) == 0 || len(e.Channels) > MaxChannels {
 		return mistake("channels", fmt.Sprintf("the radio has %d channels", len(e.Channels)), fmt.Sprintf("list 1 to %d, like [869.525MHz]", MaxChannels))
 	}
+	if e.Profile.RNode && len(e.Channels) > 1 {
+		return mistake("channels", "an RNode takes a second to change channel, so its network cannot hop", "list one channel")
+	}
 	spec := chips[chip]
 	var spans []string
 	for _, s := range spec.tunes {

@@ -79,9 +79,10 @@ func (n *Node) overhear(now time.Duration, data *neighbor.Heard) {
 
 // overheard takes a neighbour's passing on of this node's own copy for an acknowledgement.
 func (n *Node) overheard(now time.Duration, p *route.Arrival) {
-	held := n.traffic.queue.Find(p.ID)
-	if held != nil && held.Attempts > 0 && p.Visits(n.config.ID) > held.Visits(n.config.ID) {
-		n.settle(held, "")
+	if held := n.traffic.queue.Find(p.ID); held != nil {
+		if held.Overheard++; held.Attempts > 0 && p.Visits(n.config.ID) > held.Visits(n.config.ID) {
+			n.settle(held, "")
+		}
 	}
 	n.router.Overheard(now, p)
 }

@@ -78,8 +78,11 @@ func (t *Table) chance(level, noise hal.DBm) float64 {
 	}
 	sigma := float64(max(t.fading, minFading)) * math.Sqrt(math.Pi/2)
 	fades := 1 / (1 + math.Exp(-1.8*margin/sigma)) // close to the normal distribution
-	return fades * (1 - 0.25/(1+margin*max(margin, 0)/16))
+	return fades * Robustness(hal.DB(margin))
 }
+
+// Robustness is the chance that a frame with some margin survives distant transmitters.
+func Robustness(margin hal.DB) float64 { return 1 - 0.25/(1+float64(margin*max(margin, 0))/16) }
 
 func (t *Table) predictIn(n *Neighbor) float64 {
 	steady, hit := unmeasured, unmeasured

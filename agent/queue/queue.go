@@ -21,6 +21,7 @@ type Packet struct {
 
 	Since, Expires time.Duration
 	Broadcast      bool // it came addressed to everyone
+	Overheard      int  // times that others have been heard to send it since
 
 	Attempts int           // made by this node
 	Calls    int           // of them that were to everyone
