@@ -116,6 +116,29 @@ func TestAQuietNodeIsCheapYetSeesAJammerAtOnce(t *testing.T) {
 	}
 }
 
+func TestTuningLeavesAJammerBehind(t *testing.T) {
+	const next = 905 * hal.MHz
+	var levels []hal.DBm
+	var last sim.Transmission
+	options := tapNode(1, func(_ *sim.World, run jam.Run) { levels = append(levels, run.Level) })
+	options.OnTransmission = func(sent sim.Transmission) {
+		if sent.Node == 1 {
+			last = sent
+		}
+	}
+	w := build(t, line+lora+"\njammers: [{kind: constant, covers: 1, at: [0m, 10m], power: 0dBm}]", options,
+		"node.radio.channels=[903MHz, 905MHz]", "node.hopping=off", "flows=[]", "nodes.list.1.at=[1km, 0m]")
+	w.RunUntil(time.Minute)
+	w.At(w.Now(), func() {
+		w.HostOf(1).Tune(next)
+		w.Move(1, w.Position(1)) // a call to the node sets its timer
+	})
+	w.RunUntil(10 * time.Minute)
+	if got := slices.Compact(levels); !slices.Equal(got, []hal.DBm{-60, -111}) || last.Frequency != next {
+		t.Errorf("read %v, and last sent on %v", got, last.Frequency)
+	}
+}
+
 func TestAnNRF24ReadsOneBit(t *testing.T) {
 	levels := map[hal.DBm]bool{}
 	w := build(t, line+`{chip: nrf24, bitrate: 250kbps, power: 0dBm, region: ISM2400, channels: [2.44GHz]}

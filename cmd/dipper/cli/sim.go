@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -53,6 +54,10 @@ func newSimCommand() *cobra.Command {
 		endCapture, err := captureBatch(*pcap, experiment, &batch)
 		if err != nil {
 			return err
+		}
+		if os.Getenv("GOGC") == "" {
+			// Frames make no garbage, so collecting early is cheap, and large networks need less memory.
+			debug.SetGCPercent(40)
 		}
 		var clearBar func()
 		batch.Progress, clearBar = showProgress(s.Name, len(*seeds))
