@@ -53,7 +53,7 @@ func (w *World) addAdversaries() {
 	}
 	random := Stream(w.seed, "eavesdroppers", 0)
 	for i := range w.Scenario.Eavesdroppers.Count {
-		site := air.Site{Key: eavesdropperKeys + uint32(i), At: w.boundary.at(anyAngle(random))}
+		site := air.Site{Key: eavesdropperKeys + uint32(i), At: w.boundary.at(anyAngle(random)), Group: air.Hostile}
 		w.spies = append(w.spies, adversary.NewEavesdropper(w.medium, site, w.Template.Emission.Channels))
 		w.spying = w.collector.Share("eavesdrop_failed")
 	}
@@ -68,8 +68,8 @@ func (w *World) addForeignLink(i int) {
 	spec, emission := w.Scenario.ForeignLinks, &w.Template.Emission
 	random := Stream(w.seed, "foreign links", i)
 	angle := anyAngle(random)
-	from := w.medium.Add(air.Site{Key: foreignKeys + 2*uint32(i), At: w.boundary.at(angle)})
-	to := air.Site{Key: foreignKeys + 2*uint32(i) + 1}
+	to := air.Site{Key: foreignKeys + 2*uint32(i) + 1, Group: air.Hostile}
+	from := w.medium.Add(air.Site{Key: to.Key - 1, At: w.boundary.at(angle), Group: air.Hostile, Peer: to.Key})
 	for arc := math.Pi / 3; arc > 1e-6; arc *= 0.9 {
 		to.At = w.boundary.at(angle + arc)
 		if spec.Power.Plus(w.medium.Gain(from, to)).Over(emission.Profile.Sensitivity()) >= margin {
@@ -148,7 +148,7 @@ func (w *World) addJammer(spec scenario.Jammer, at hal.Position, recording *adve
 	return j
 }
 
-func (j *Jammer) site() air.Site { return air.Site{Key: j.key, At: j.Position} }
+func (j *Jammer) site() air.Site { return air.Site{Key: j.key, At: j.Position, Group: air.Hostile} }
 
 // GainTo is the true mean gain from the jammer to a node.
 func (j *Jammer) GainTo(id frame.NodeID) hal.DB {

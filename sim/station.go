@@ -46,9 +46,11 @@ type station struct {
 func (w *World) addStation(place scenario.Place) {
 	emission := &w.Template.Emission
 	s := &station{w: w, id: place.ID, due: never, random: Stream(w.seed, "host", int(place.ID))}
-	s.antenna = w.medium.Add(air.Site{
-		Key: uint32(place.ID), At: place.At, Gain: emission.AntennaGain, Real: slices.Contains(w.options.Apart, place.ID),
-	})
+	site := air.Site{Key: uint32(place.ID), At: place.At, Gain: emission.AntennaGain}
+	if slices.Contains(w.options.Apart, s.id) {
+		site.Group = air.Real
+	}
+	s.antenna = w.medium.Add(site)
 	s.tuning = virtual.Tuning{Frequency: emission.Channels[0], Waveform: emission.Profile.Waveform()}
 	s.pauseSampling()
 	w.stations, w.byID[s.id] = append(w.stations, s), s

@@ -116,26 +116,13 @@ func TestAQuietNodeIsCheapYetSeesAJammerAtOnce(t *testing.T) {
 	}
 }
 
-func TestTuningLeavesAJammerBehind(t *testing.T) {
-	const next = 905 * hal.MHz
-	var levels []hal.DBm
-	var last sim.Transmission
-	options := tapNode(1, func(_ *sim.World, run jam.Run) { levels = append(levels, run.Level) })
-	options.OnTransmission = func(sent sim.Transmission) {
-		if sent.Node == 1 {
-			last = sent
-		}
-	}
-	w := build(t, line+lora+"\njammers: [{kind: constant, covers: 1, at: [0m, 10m], power: 0dBm}]", options,
-		"node.radio.channels=[903MHz, 905MHz]", "node.hopping=off", "flows=[]", "nodes.list.1.at=[1km, 0m]")
-	w.RunUntil(time.Minute)
-	w.At(w.Now(), func() {
-		w.HostOf(1).Tune(next)
-		w.Move(1, w.Position(1)) // a call to the node sets its timer
-	})
-	w.RunUntil(10 * time.Minute)
-	if got := slices.Compact(levels); !slices.Equal(got, []hal.DBm{-60, -111}) || last.Frequency != next {
-		t.Errorf("read %v, and last sent on %v", got, last.Frequency)
+func TestASecondChannelCarriesTheLinePastAJammer(t *testing.T) {
+	used := map[hal.Hertz]bool{}
+	w := build(t, line+lora+"\njammers: [{kind: constant, covers: 1, at: [110m, 0m], power: 0dBm, start: 2m}]",
+		sim.Options{OnTransmission: func(sent sim.Transmission) { used[sent.Frequency] = true }},
+		"node.radio.channels=[903MHz, 905MHz]", "duration=10m", "warmup=6m")
+	if delivery := finish(t, w).Phases[metrics.All]["delivery"]; delivery < 0.9 || len(used) != 2 {
+		t.Errorf("delivery %v on %v", delivery, used)
 	}
 }
 
@@ -211,13 +198,21 @@ func TestAnEmptyBatteryStopsItsNode(t *testing.T) {
 	}
 }
 
-func TestTheOtherSideIsMeasured(t *testing.T) {
+func TestTheOtherSideLosesOnlyToTheNetwork(t *testing.T) {
 	t.Parallel()
-	phases := finish(t, builtIn(t, "paper", 1, "node.routing=min-distance", "jammers.0.power=40dBm", "eavesdroppers.count=10")).Phases
+	run := func(overrides ...string) map[string]float64 {
+		overrides = append(overrides, "node.routing=min-distance", "eavesdroppers.count=10", "duration=6s")
+		return finish(t, builtIn(t, "paper", 1, overrides...)).Phases[metrics.All]
+	}
+	light, heavy := run("flows.0.random=1"), run("flows.0.every=20ms")
 	for _, name := range []string{"red_jammed", "eavesdrop_failed"} {
-		if before, attack := phases[metrics.Before][name], phases[metrics.Attack][name]; before <= 0 || attack <= before {
-			t.Errorf("%s went from %v to %v under strong jamming", name, before, attack)
+		if heavy[name] <= light[name] {
+			t.Errorf("%s is %v with light traffic, and %v with heavy", name, light[name], heavy[name])
 		}
+	}
+	alone := run("flows=[]", "node.radio.power=-60dBm", "jammers.0.power=60dBm", "jammers.0.start=0s")
+	if lost, measured := alone["red_jammed"]; lost > 0 || !measured {
+		t.Errorf("its own jammers cost it %v of its bursts (measured: %v)", lost, measured)
 	}
 }
 

@@ -37,9 +37,16 @@ func (m *Medium) AddSource(site Site, timeline Timeline) *Source {
 func (m *Medium) MoveSource(s *Source, to hal.Position) {
 	s.site.At = to
 	for a, site := range m.sites {
-		s.gains[a] = m.config.Propagation.Gain(s.site, site).Ratio()
+		s.gains[a] = m.sourceGain(s, site)
 	}
 	m.Refresh()
+}
+
+func (m *Medium) sourceGain(s *Source, to Site) float64 {
+	if !s.site.reaches(&to) {
+		return 0
+	}
+	return m.config.Propagation.Gain(s.site, to).Ratio()
 }
 
 // Refresh must follow any change to what a timeline has promised.

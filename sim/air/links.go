@@ -22,7 +22,7 @@ func (m *Medium) linksOf(from Antenna, power hal.DBm) []link {
 	}
 	found := m.scratch[:0]
 	for to, level := range m.Reach(from, power, m.config.IgnoreBelow) {
-		if !m.sites[from].Real || !m.sites[to].Real {
+		if m.sites[from].reaches(&m.sites[to]) {
 			found = append(found, link{to, float32(level.Milliwatts())})
 		}
 	}

@@ -104,7 +104,7 @@ func (m *Medium) Add(site Site) Antenna {
 		c.grow(len(m.sites))
 	}
 	for _, s := range m.sources {
-		s.gains = append(s.gains, m.config.Propagation.Gain(s.site, site).Ratio())
+		s.gains = append(s.gains, m.sourceGain(s, site))
 	}
 	m.layout++
 	return Antenna(len(m.sites) - 1)
@@ -131,7 +131,7 @@ func (m *Medium) Config() *Config { return &m.config }
 func (m *Medium) Move(a Antenna, to hal.Position) {
 	m.sites[a].At = to
 	for _, s := range m.sources {
-		s.gains[a] = m.config.Propagation.Gain(s.site, m.sites[a]).Ratio()
+		s.gains[a] = m.sourceGain(s, m.sites[a])
 	}
 	m.antennas[a].background = background{}
 	m.layout++

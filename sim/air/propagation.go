@@ -12,8 +12,22 @@ type Site struct {
 	At   hal.Position
 	Gain hal.DB // of its antenna
 
-	// Real sites meet on the real air, so the medium carries nothing between two of them.
-	Real bool
+	// The medium carries nothing within a Group, except to the site whose key is the sender's Peer.
+	Group Group
+	Peer  uint32
+}
+
+// Group is a set of sites that do not hear each other. The zero Group is none.
+type Group uint8
+
+// The groups.
+const (
+	Real    Group = iota + 1 // they meet on the real air
+	Hostile                  // the other side spares itself, so what it loses is the network's doing
+)
+
+func (s *Site) reaches(to *Site) bool {
+	return s.Group == 0 || s.Group != to.Group || s.Peer == to.Key
 }
 
 // Propagation is log-distance path loss with log-normal shadowing and fading.
