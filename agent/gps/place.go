@@ -21,9 +21,9 @@ type Place struct {
 // Fix is the event that says where a node is.
 type Fix struct {
 	Place
-	Position hal.Position `json:"position"`          // the same point on the network's plane
-	Error    hal.Meters   `json:"error_m,omitempty"` // as the receiver estimates it
-	Time     time.Time    `json:"gps_time,omitzero"` // absent when the place comes from the settings
+	Origin *Place     `json:"origin,omitempty"`  // of the network's plane, if the node has been given one
+	Error  hal.Meters `json:"error_m,omitempty"` // as the receiver estimates it
+	Time   time.Time  `json:"gps_time,omitzero"` // absent when the place comes from the settings
 }
 
 // Type names the event on the wire.
@@ -40,6 +40,9 @@ func (p Place) Locate(other Place) hal.Position {
 		Y: north * hal.Meters(other.Latitude-p.Latitude),
 	}
 }
+
+// Distance is the way over the ground to a place nearby.
+func (p Place) Distance(to Place) hal.Meters { return p.Locate(to).Distance(hal.Position{}) }
 
 // Offset is the inverse of [Place.Locate].
 func (p Place) Offset(by hal.Position) Place {

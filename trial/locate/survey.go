@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,6 +14,9 @@ import (
 
 // Survey keeps each node's latest word on its position and its channel. Its zero value is ready.
 type Survey struct {
+	// Origin is where the plane lies on Earth. The first fix sets it, if nothing has before.
+	Origin *gps.Place
+
 	nodes map[frame.NodeID]*Node
 }
 
@@ -41,7 +45,10 @@ func (s *Survey) Node(id frame.NodeID) *Node {
 func (s *Survey) Observe(id frame.NodeID, e event.Event) {
 	switch e := e.(type) {
 	case *gps.Fix:
-		s.Node(id).Position = new(e.Position)
+		if s.Origin == nil {
+			s.Origin = new(*cmp.Or(e.Origin, &e.Place))
+		}
+		s.Node(id).Position = new(s.Origin.Locate(e.Place))
 	case *event.Channel:
 		n := s.Node(id)
 		n.Kind, n.Level = e.Kind, hal.UnknownLevel()

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/gps"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -26,7 +25,6 @@ type Info struct {
 
 	// What a scenario or plan says of the site. A node's own word on its position goes first.
 	Positions map[frame.NodeID]hal.Position `json:"positions,omitempty"`
-	Origin    *gps.Place                    `json:"origin,omitempty"`
 	Region    string                        `json:"region,omitempty"`
 	Profile   *hal.Profile                  `json:"profile,omitempty"`
 	Channels  []hal.Hertz                   `json:"channels_hz,omitempty"`
