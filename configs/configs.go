@@ -11,6 +11,15 @@ import (
 //go:embed scenarios
 var scenarios embed.FS
 
+//go:embed plans
+var plans embed.FS
+
+// Plan returns the text of a built-in plan.
+func Plan(name string) (text []byte, found bool) {
+	text, err := plans.ReadFile("plans/" + name + ".yaml")
+	return text, err == nil
+}
+
 // Scenario returns the text of a built-in scenario.
 func Scenario(name string) (text []byte, found bool) {
 	text, err := scenarios.ReadFile("scenarios/" + name + ".yaml")

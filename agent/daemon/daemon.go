@@ -39,6 +39,9 @@ type Config struct {
 
 	Services []Service
 
+	// WallClock stamps events and does nothing else. It is time.Now unless set.
+	WallClock func() time.Time
+
 	// Capture names a new pcap file for all that the node sends and receives.
 	Capture string
 
@@ -63,7 +66,7 @@ type Node struct {
 	State  *state.Dir
 	Outbox *backhaul.Outbox
 	Link   *backhaul.Link // nil without a broker; it listens on the node's command topic
-	Tee    *virtual.Tee   // nil when the radio is emulated
+	Tee    *virtual.Tee   // joins the simulated channel only for a real radio
 
 	broker backhaul.Broker
 	feed   control.Feed
@@ -112,11 +115,9 @@ func Run(ctx context.Context, c Config) error {
 		return c.Settings.Explain(err)
 	}
 	defer release()
-	if !c.Settings.Emulated {
-		n.Tee = n.newTee()
-		defer n.Tee.Close()
-		open = n.Tee.Wrap(open)
-	}
+	n.Tee = n.newTee()
+	defer n.Tee.Close()
+	open = n.Tee.Wrap(open)
 	if c.Capture != "" {
 		tap, err := capture.NewTap(c.Capture, n.Settings.ID, n.Template.Setup())
 		if err != nil {
@@ -129,7 +130,7 @@ func Run(ctx context.Context, c Config) error {
 		}()
 		open = tap.Wrap(open)
 	}
-	if n.Agent, err = agent.Start(n.agentConfig(open)); err != nil {
+	if n.Agent, err = agent.Start(n.agentConfig(open, c.WallClock)); err != nil {
 		return c.Settings.Explain(err)
 	}
 	if n.broker.URL != "" {
@@ -182,6 +183,9 @@ func (n *Node) radioKind() event.Radio {
 }
 
 func (n *Node) newTee() *virtual.Tee {
+	if n.Settings.Emulated {
+		return virtual.NewTee(virtual.TeeOptions{Setup: n.Template.Setup()})
+	}
 	return virtual.NewTee(virtual.TeeOptions{
 		Setup: n.Template.Setup(),
 		Join:  virtual.Join{Address: n.Settings.Air, Key: n.Key, Node: uint16(n.Settings.ID), Log: n.Log},
@@ -192,11 +196,11 @@ func (n *Node) newTee() *virtual.Tee {
 	})
 }
 
-func (n *Node) agentConfig(open hal.Opener) agent.Config {
+func (n *Node) agentConfig(open hal.Opener, wallClock func() time.Time) agent.Config {
 	core := n.Template.Mesh()
 	core.ID, core.Key, core.Stats = n.Settings.ID, n.Key, cmp.Or(core.Stats, defaultStats)
 	return agent.Config{
-		Mesh: core, Open: open, Radio: n.radioKind(), State: n.State, Log: n.Log,
+		Mesh: core, Open: open, Radio: n.radioKind(), State: n.State, Log: n.Log, WallClock: wallClock,
 		Report: func(record event.Record) {
 			n.Outbox.Add(record)
 			n.feed.Add(record)

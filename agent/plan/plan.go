@@ -108,4 +108,18 @@ type Progress struct {
 // Type names the event on the wire.
 func (*Progress) Type() string { return "plan" }
 
+// String continues the words "Node 7".
+func (p *Progress) String() string {
+	switch {
+	case p.Ended:
+		return "has ended the plan"
+	case p.Timing == ByCheckpoint:
+		return "resumes the plan after a reboot, and may be late"
+	case p.Stage == 0:
+		return "holds the plan"
+	default:
+		return fmt.Sprintf("is in stage %d of the plan", p.Stage)
+	}
+}
+
 func init() { event.Register[Progress]() }

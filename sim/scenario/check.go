@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/config"
@@ -21,8 +23,10 @@ const (
 	MaxJammers = 1000
 )
 
-// complete checks what no single key can show, and fills in the defaults that depend on others.
-func (s *Scenario) complete() error {
+// Complete follows the decoding of a file. It checks what no single key can show, and fills in the
+// defaults that depend on others.
+func (s *Scenario) Complete(file string) error {
+	s.Name = cmp.Or(s.Name, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
 	if s.Warmup >= s.Duration {
 		return s.Source.Blame("warmup", fmt.Sprintf("a warm-up of %v leaves nothing of a run of %v", s.Warmup, s.Duration), "shorten warmup or lengthen duration")
 	}
@@ -137,6 +141,13 @@ func (s *Scenario) checkIDs() error {
 		outside[id] = true
 	}
 	return nil
+}
+
+// WithFlows returns a copy whose flows are those under the key "flows" of another section.
+func (s *Scenario) WithFlows(section *yamldoc.Value, flows []Flow) (*Scenario, error) {
+	changed := *s
+	changed.Source, changed.Flows = section, flows
+	return &changed, cmp.Or(changed.checkIDs(), changed.checkFlows())
 }
 
 func (s *Scenario) checkFlows() error {

@@ -1,11 +1,9 @@
 package scenario
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
@@ -45,8 +43,7 @@ func Parse(name string, text []byte, overrides []string) (*Scenario, error) {
 	if err := document.Decode(s); err != nil {
 		return nil, err
 	}
-	s.Name = cmp.Or(s.Name, strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)))
-	if err := s.complete(); err != nil {
+	if err := s.Complete(name); err != nil {
 		return nil, err
 	}
 	return s, nil

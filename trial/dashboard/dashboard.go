@@ -95,6 +95,23 @@ func (d *Dashboard) node(id frame.NodeID) *node {
 	return d.nodes[id]
 }
 
+// Begin moves the run's start, for a run that had to wait for its nodes. The charts start afresh.
+func (d *Dashboard) Begin(started time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	later := d.since(started)
+	d.options.Info.Started, d.traffic, d.noise = started, traffic{}, nil
+	for _, n := range d.nodes {
+		n.heard -= later
+		for _, b := range n.boots {
+			b.started -= later
+		}
+	}
+	for i := range d.log {
+		d.log[i].At -= secondsOf(later)
+	}
+}
+
 func (d *Dashboard) since(t time.Time) time.Duration { return t.Sub(d.options.Info.Started) }
 
 // bootOf notes that a boot had reached a monotonic time by some moment. A node's present boot is

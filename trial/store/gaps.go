@@ -31,7 +31,7 @@ const (
 // leastSilence keeps a node that reports rarely from being called silent in a short run.
 const leastSilence = 30 * time.Second
 
-func gapsOf(boots []*boot, end time.Time) (gaps []Gap) {
+func gapsOf(boots []*boot, start, end time.Time) (gaps []Gap) {
 	for i, b := range boots {
 		first := b.events[0]
 		seq, at, longestPause := uint64(0), first.At.Add(-first.Mono), time.Duration(0)
@@ -55,15 +55,29 @@ func gapsOf(boots []*boot, end time.Time) (gaps []Gap) {
 			gaps = append(gaps, Gap{Node: first.Node, Cause: Silent, From: at, To: end})
 		}
 	}
+	gaps = slices.DeleteFunc(gaps, func(g Gap) bool { return g.To.Before(start) || g.From.After(end) })
 	slices.SortStableFunc(gaps, func(a, b Gap) int { return a.From.Compare(b.From) })
 	return gaps
+}
+
+// Knows reports whether any event of a boot is on disk.
+func (s *Store) Knows(node frame.NodeID, boot event.Boot) (known bool, err error) {
+	err = s.db.QueryRow("SELECT EXISTS (SELECT 1 FROM events WHERE node = ? AND boot = ?)", int64(node), string(boot)).Scan(&known)
+	return known, err
 }
 
 // Run is consecutive values of seq, both ends included.
 type Run struct{ First, Last uint64 }
 
-// Lacking returns which of some events of a boot are not on disk.
-func (s *Store) Lacking(node frame.NodeID, boot event.Boot, of Run) (lacking []Run, err error) {
+// Lacking returns which of some events of a boot are not on disk. It leaves out those that come
+// before a stored one which probes show to be older than since.
+func (s *Store) Lacking(node frame.NodeID, boot event.Boot, of Run, since time.Time) (lacking []Run, err error) {
+	err = s.db.QueryRow(`SELECT coalesce(max(seq), ?3) FROM events WHERE node = ?1 AND boot = ?2 AND seq > ?3
+		AND mono_ms < ?4 - (SELECT min(answered_ms - mono_ms) FROM probes WHERE node = ?1 AND boot = ?2)`,
+		int64(node), string(boot), int64(of.First), since.UnixMilli()).Scan(&of.First)
+	if err != nil {
+		return nil, err
+	}
 	next := of.First
 	err = each(s.db, func(rows *sql.Rows) error {
 		var have Run

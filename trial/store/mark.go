@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/plan"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -19,9 +20,11 @@ type Info struct {
 	Warmup   time.Duration `json:"warmup_ns,omitempty"`   // the opening stretch that results leave out
 	Deadline time.Duration `json:"deadline_ns,omitempty"` // how late a packet may be
 
-	// Source is the text of the scenario or plan, and Plan names the plan that nodes were sent.
+	// Source is the text of the scenario, or of a plan without its timeline.
 	Source string `json:"source,omitempty"`
-	Plan   string `json:"plan,omitempty"`
+
+	// Parts is what a plan asked of each node. Their [plan.Progress] events say what they did.
+	Parts map[frame.NodeID]*plan.Part `json:"parts,omitempty"`
 
 	// What a scenario or plan says of the site. A node's own word on its position goes first.
 	Positions map[frame.NodeID]hal.Position `json:"positions,omitempty"`
@@ -70,13 +73,30 @@ func readInfo(db *sql.DB) (Info, error) {
 	return all[0], err
 }
 
+// Begin describes a run along with its planned marks. If it is cut short the run has not begun.
+func (s *Store) Begin(info Info, planned []Mark) error {
+	if err := s.withdraw(time.Time{}); err != nil {
+		return err
+	}
+	for _, m := range planned {
+		if err := s.Mark(m); err != nil {
+			return err
+		}
+	}
+	return s.Describe(info)
+}
+
+func (s *Store) withdraw(after time.Time) error {
+	return s.commit("DELETE FROM marks WHERE at_ms > ? AND fields ->> 'planned'", after.UnixMilli())
+}
+
 // End notes when the run ended, and withdraws the planned marks that it did not reach.
 func (s *Store) End(at time.Time) error {
 	info, err := s.Info()
 	if err != nil {
 		return err
 	}
-	if err := s.commit("DELETE FROM marks WHERE at_ms > ? AND fields ->> 'planned'", at.UnixMilli()); err != nil {
+	if err := s.withdraw(at); err != nil {
 		return err
 	}
 	info.Ended = at

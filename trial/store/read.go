@@ -25,7 +25,7 @@ type Trial struct {
 	Boots   []Boot  // by node, then in order of time
 	Marks   []Mark  // in order of time
 	Phases  []Phase // they cover the run without overlap
-	Gaps    []Gap   // in order of time
+	Gaps    []Gap   // those that touch the run, in order of time
 	Skipped []Skipped
 }
 
@@ -69,7 +69,7 @@ func Read(dir string) (*Trial, error) {
 	for _, b := range boots {
 		t.Boots = append(t.Boots, b.summary())
 	}
-	t.Gaps = gapsOf(boots, t.Ended)
+	t.Gaps = gapsOf(boots, t.Started, t.Ended)
 	t.Phases = phasesOf(t.Marks, t.Started, t.Ended)
 	t.Events = inOrder(t.Events)
 	return t, nil

@@ -22,6 +22,8 @@ CREATE TABLE IF NOT EXISTS probes (
     answered_ms INTEGER NOT NULL
 ) STRICT;
 
+CREATE INDEX IF NOT EXISTS probes_by_boot ON probes (node, boot);
+
 CREATE TABLE IF NOT EXISTS marks (
     at_ms  INTEGER NOT NULL,
     fields TEXT    NOT NULL, -- JSON

@@ -138,9 +138,15 @@ func TestGapsAreNamed(t *testing.T) {
 		again.Boot, again.Mono, again.Time, again.Event = "b", 5*time.Second, after(25*time.Second), &event.Lost{Count: 4, FromMS: 1000, ToMS: 2000}
 		s.Add(again, time.Time{}, nil)
 		must(t, s.End(after(time.Hour)))
-		lacking, err := s.Lacking(1, "a", store.Run{First: 1, Last: 9})
+		lacking, err := s.Lacking(1, "a", store.Run{First: 1, Last: 9}, noon)
 		if want := []store.Run{{3, 5}, {8, 9}}; err != nil || !reflect.DeepEqual(lacking, want) {
 			t.Errorf("lacking %v, %v", lacking, err)
+		}
+		s.AddProbe(store.Probe{Node: 1, Boot: "a", Asked: noon, Answered: noon})
+		must(t, s.Flush())
+		lacking, err = s.Lacking(1, "a", store.Run{First: 1, Last: 9}, after(6500*time.Millisecond))
+		if want := []store.Run{{8, 9}}; err != nil || !reflect.DeepEqual(lacking, want) {
+			t.Errorf("since a later start, lacking %v, %v", lacking, err)
 		}
 	})
 	want := []store.Gap{
