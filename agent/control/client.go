@@ -29,7 +29,7 @@ type Client struct {
 
 // NewClient returns a client for the agent at a socket, which need not be running yet.
 func NewClient(socket string) *Client {
-	return NewClientVia(func(ctx context.Context) (net.Conn, error) {
+	connect := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		conn, err := dial(ctx, socket)
 		switch {
 		case err == nil || ctx.Err() != nil:
@@ -39,15 +39,8 @@ func NewClient(socket string) *Client {
 		default:
 			return nil, fmt.Errorf("%w at %s; start one with 'dipper agent'", ErrNoAgent, socket)
 		}
-	})
-}
-
-// NewClientVia returns a client that reaches its agent in some other way, such as through SSH.
-func NewClientVia(connect func(context.Context) (net.Conn, error)) *Client {
-	return &Client{http.Client{Transport: &http.Transport{
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return connect(ctx) },
-		DisableKeepAlives: true,
-	}}}
+	}
+	return &Client{http.Client{Transport: &http.Transport{DialContext: connect, DisableKeepAlives: true}}}
 }
 
 // Status asks how the node is.

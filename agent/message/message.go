@@ -139,7 +139,7 @@ type Message struct {
 // Submit queues a message, waiting for room if need be. If the context ends first, or has already
 // ended and there is no room, it fails with [mesh.ErrQueueFull].
 func (s *Service) Submit(ctx context.Context, m Message) (report Report, err error) {
-	if m.To == frame.Nobody || m.To > frame.MaxNodeID || m.To == s.agent.ID() {
+	if !m.To.Valid() || m.To == s.agent.ID() {
 		return Report{}, mesh.ErrDestination
 	}
 	if limit := s.MaxSize(); len(m.Data) > limit {

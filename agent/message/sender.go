@@ -80,7 +80,6 @@ type transfer struct {
 	fragments [][]byte
 
 	mayHaveLeft bitmap
-	taken       bitmap // by a neighbour
 	arrived     bitmap // by the latest receipt, which may take back an earlier one after a restart
 	fewest      int    // fragments that any receipt has shown missing
 	verdict     kind   // accepted, refused or zero
@@ -90,7 +89,7 @@ func (s *sender) newTransfer(out *outgoing) *transfer {
 	fragments := split(out.data, s.agent.MaxPayload())
 	return &transfer{
 		sender: s, out: out, id: rand.Uint32(), fragments: fragments, fewest: len(fragments),
-		mayHaveLeft: newBitmap(len(fragments)), taken: newBitmap(len(fragments)),
+		mayHaveLeft: newBitmap(len(fragments)),
 	}
 }
 
@@ -115,17 +114,18 @@ func (t *transfer) sendBurst(indices []int) {
 			p.kind = question
 		}
 		reason := t.send(p)
-		if reason == "" || reason == event.NoAnswer || reason == Stopped {
-			t.mayHaveLeft.set(index)
-		}
-		if t.obstacle = cmp.Or(reason, NoReceipt); reason != "" {
+		t.obstacle = cmp.Or(reason, NoReceipt)
+		switch reason {
+		case "":
+			t.advance(t.out, Relayed, "")
+			if index > 0 && !t.mayHaveLeft.has(index) {
+				t.progress = time.Now()
+			}
+		case event.NoAnswer, Stopped: // a flooded packet never gets an answer
+		default:
 			return
 		}
-		t.advance(t.out, Relayed, "")
-		if !t.taken.has(index) && index > 0 {
-			t.progress = time.Now()
-		}
-		t.taken.set(index)
+		t.mayHaveLeft.set(index)
 		if !t.persists(t.out) {
 			return
 		}

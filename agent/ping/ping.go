@@ -137,12 +137,9 @@ func (s *Service) Ping(ctx context.Context, p Probe) (Result, error) {
 func path(trail []frame.Hop, end frame.NodeID) []Hop {
 	hops := make([]Hop, len(trail))
 	for i, hop := range trail {
-		hops[i] = Hop{From: hop.Node, To: end}
+		hops[i] = Hop{From: hop.Node, To: end, Level: event.Level(hop.Level.DBm())}
 		if i+1 < len(trail) {
 			hops[i].To = trail[i+1].Node
-		}
-		if hop.Level != 0 {
-			hops[i].Level = new(-hal.DBm(hop.Level))
 		}
 	}
 	return hops

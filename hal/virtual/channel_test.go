@@ -74,36 +74,19 @@ func (c *benchChannel) Admit(guest *virtual.Guest) (virtual.Antenna, error) {
 		return nil, errors.New("no such node")
 	}
 	guest.Place(c.site)
-	a := &benchAntenna{BenchPort: c.port(guest.Node), channel: c, left: make(chan struct{})}
-	go func() {
-		for tick := time.Tick(time.Millisecond); ; {
-			select {
-			case arrival := <-a.Arrivals():
-				guest.Deliver(arrival)
-			case <-tick:
-				guest.Tell(a.Sense())
-			case <-a.left:
-				return
-			}
-		}
-	}()
-	return a, nil
+	return &benchAntenna{Antenna: c.port(guest.Node).Host(guest), channel: c}, nil
 }
 
 type benchAntenna struct {
-	*virtual.BenchPort
+	virtual.Antenna
 	channel *benchChannel
-	left    chan struct{}
 }
-
-func (a *benchAntenna) Got(time.Duration) {}
-func (a *benchAntenna) Left(error)        { close(a.left) }
 
 func (a *benchAntenna) Send(p virtual.Packet, lag time.Duration) {
 	a.channel.mu.Lock()
 	a.channel.lag = lag
 	a.channel.mu.Unlock()
-	a.BenchPort.Send(p)
+	a.Antenna.Send(p, lag)
 }
 
 // pipes is a listener that works on the clock of testing/synctest.

@@ -66,7 +66,7 @@ func blameInput(err error) error {
 
 func parseNodeID(text string) (frame.NodeID, error) {
 	id, err := strconv.ParseUint(text, 10, 16)
-	if err != nil || id == 0 || frame.NodeID(id) > frame.MaxNodeID {
+	if err != nil || !frame.NodeID(id).Valid() {
 		return 0, &input.Error{
 			Problem: fmt.Sprintf("%q is not a node's id", text),
 			Remedy:  fmt.Sprintf("give a number from 1 to %d", frame.MaxNodeID),
