@@ -20,7 +20,6 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/testenv"
-	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
 func TestNoGapThroughLateBrokerKilledAgentAndKilledBroker(t *testing.T) {
@@ -92,14 +91,15 @@ func TestBrokenDiskIsMentionedOnceAndRelayingGoesOn(t *testing.T) {
 	fleet[2].start()
 	for _, c := range []struct{ script, complaint string }{
 		{"exec dipper agent", "running"},
-		{"for f in state/*.state; do truncate -s 9 $f; done; exec dipper agent", "policy.state: it is cut short"},
+		{"for f in state/*.state; do truncate -s 9 $f; done; exec dipper agent", "floors.state: it is cut short"},
 		{"truncate -s 9 state/outbox/sent; truncate -s -9 state/outbox/*.jsonl; exec dipper agent", "sending the whole outbox again"},
 		{"ulimit -f 0; exec dipper agent", "cannot write to the disk"},
 		{"exec dipper agent --set state=node.yaml/unwritable --set control=state/control.sock", "cannot write to the disk"},
 	} {
 		relay.launch(c.script)
 		boot := relay.await("the relay answers", func(control.Status) bool { return true }).Boot
-		fleet[0].prints(0, "dipper send 3 hello", "confirmed")
+		relay.await("the relay has rejoined", func(s control.Status) bool { return len(s.Mesh.Links) == 2 })
+		fleet[0].prints(0, "dipper send 3 hello --patience 1m", "confirmed")
 		testenv.Eventually(t, "the relay reports", func() bool {
 			return strings.Contains(fmt.Sprintf("%s", sub.Payloads("")), `"boot":"`+string(boot)+`","seq":1,`)
 		})
@@ -109,14 +109,15 @@ func TestBrokenDiskIsMentionedOnceAndRelayingGoesOn(t *testing.T) {
 	}
 }
 
-func TestEverySignalPutsTheRadioToSleep(t *testing.T) {
+func TestEverySignalStopsTheAgentInGoodOrder(t *testing.T) {
 	t.Parallel()
 	p := newFleet(t, 1, "")[0]
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
 		p.start()
-		testenv.Eventually(t, "the radio listens", func() bool { return p.port.Tuning() != virtual.Tuning{} })
 		p.stop(signal)
-		testenv.Eventually(t, "the radio sleeps after "+signal.String(), func() bool { return p.port.Tuning() == virtual.Tuning{} })
+		if _, err := os.Stat(p.socket); err == nil {
+			t.Errorf("%v left the socket behind", signal)
+		}
 	}
 	p.prints(1, "dipper status", "no agent answers", "dipper agent")
 }

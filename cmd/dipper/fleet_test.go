@@ -20,13 +20,11 @@ import (
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
-// pi is a place for an agent process: a directory with a node file, and an antenna for the
-// SX1276 model under its driver.
+// pi is a place for an agent process: a directory with a node file for an emulated SX1276.
 type pi struct {
 	tb     testing.TB
 	dir    string
 	key    frame.Key
-	port   *virtual.BenchPort
 	socket string
 	client *control.Client
 	agent  *exec.Cmd
@@ -42,8 +40,8 @@ func newFleet(tb testing.TB, count int, settings string) (fleet []*pi) {
 	tb.Cleanup(stop)
 	go func() { _ = virtual.Serve(ctx, listener, key, profile.NoiseFloor, virtual.BenchChannel(ports)) }()
 
-	for i, port := range ports {
-		p := &pi{tb: tb, dir: tb.TempDir(), key: key, port: port}
+	for i := range ports {
+		p := &pi{tb: tb, dir: tb.TempDir(), key: key}
 		p.socket = filepath.Join(p.dir, "state", "control.sock")
 		p.client = control.NewClient(p.socket)
 		noError(tb, config.WriteNetworkKey(filepath.Join(p.dir, config.NetworkKeyFile), key))
