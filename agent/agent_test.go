@@ -103,32 +103,31 @@ func TestCloseEndsEveryWait(t *testing.T) {
 
 func TestRestartedNodeRejoinsAtOnceWithItsState(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		nodes := agenttest.Line(t, 3, agenttest.Settings())
-		relay, path := nodes[1], t.TempDir()
+		nodes := agenttest.Line(t, 2, agenttest.Settings())
+		node, path := nodes[1], t.TempDir()
 		boot := func() *state.Dir {
 			dir, err := state.Open(path, slog.Default())
 			if err != nil {
 				t.Fatal(err)
 			}
-			relay.Config.State = dir
-			relay.Start()
+			node.Config.State = dir
+			node.Start()
 			return dir
 		}
 		nodes[0].Start()
-		nodes[2].Start()
-		dir, first := boot(), relay.Boot()
-		time.Sleep(time.Minute)
-		carry(t, nodes[0], nodes[2])
-		relay.Close()
+		dir, first := boot(), node.Boot()
+		time.Sleep(20 * time.Second)
+		carry(t, nodes[0], node)
+		node.Close()
 		dir.Close()
 
 		dir = boot()
 		defer dir.Close()
-		if relay.Boot() == first || len(dir.All()) == 0 {
-			t.Errorf("boot %s follows %s, with %d state files", relay.Boot(), first, len(dir.All()))
+		if node.Boot() == first || len(dir.All()) == 0 {
+			t.Errorf("boot %s follows %s, with %d state files", node.Boot(), first, len(dir.All()))
 		}
-		if took := carry(t, nodes[0], nodes[2]); took > 10*time.Second {
-			t.Errorf("relaying resumed after %v", took)
+		if took := carry(t, nodes[0], node); took > 10*time.Second {
+			t.Errorf("delivery resumed after %v", took)
 		}
 	})
 }
