@@ -128,13 +128,11 @@ func (d *adaptive) judge(s *stretch) bool {
 	if sign {
 		d.alarm.sustain(s)
 	}
-	if d.rhythms[0].add(s, loud) >= d.floor.edgeSamples && d.rhythms[0].turn(s) {
-		d.alarm.beat(&d.rhythms[0], s)
-		sign = true
+	if r := &d.rhythms[0]; r.add(s, loud) >= d.floor.edgeSamples {
+		sign = r.turn(s, &d.alarm) || sign
 	}
-	if d.rhythms[1].add(s, one(s.over > noise+overTraffic)) >= edgeSamples && d.rhythms[1].turn(s) {
-		d.alarm.beat(&d.rhythms[1], s)
-		sign = true
+	if r := &d.rhythms[1]; r.add(s, one(s.over > noise+overTraffic)) >= edgeSamples {
+		sign = r.turn(s, &d.alarm) || sign
 	}
 	if d.alarm.raised {
 		d.followAlarm(s, sign)
@@ -148,6 +146,7 @@ func (d *adaptive) followAlarm(s *stretch, sign bool) {
 	}
 	if d.alarm.pass(s, sign); !d.alarm.raised {
 		d.band.cleared(&d.alarm)
+		d.load.forget()
 	} else if d.floor.outlasted(d.alarm.height, d.now-d.alarm.since) {
 		d.alarm.raised = false
 		d.ladder.reset()

@@ -49,6 +49,13 @@ func (a *alarm) beat(r *rhythm, s *stretch) {
 	a.height, a.duty, a.period = r.height.dB(), r.duty(), r.period
 }
 
+// expects reports whether a burst resembles the jammer's pulses. Once the rhythm is known, that is
+// enough: the node's own transmissions cut pieces out of the time that it sees.
+func (a *alarm) expects(length time.Duration, mean height) bool {
+	pulse := time.Duration(a.duty * float64(a.period))
+	return a.raised && length > pulse/2 && length < 2*pulse && !apart(mean, height(a.height)*decibel, samePulse)
+}
+
 // pass accounts for a stretch of a raised alarm, which may clear it.
 func (a *alarm) pass(s *stretch, sign bool) {
 	off := one(s.over.dB() < a.height/3) * s.samples

@@ -46,6 +46,9 @@ func (l *load) update(s *stretch) {
 	}
 }
 
+// forget drops a load that was a jammer's.
+func (l *load) forget() { l.busy, l.energyShare, l.deferred, l.congested = 0, 0, 0, false }
+
 func (l *load) observe(fate Fate) {
 	if fate >= Answered {
 		l.deferred = blend(l.deferred, float64(one(fate == Deferred)), 1.0/32)

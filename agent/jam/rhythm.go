@@ -18,6 +18,7 @@ const (
 	leastDuty = 0.15
 
 	longestPeriod = time.Minute
+	samePulse     = 6 * decibel
 )
 
 // rhythm looks for bursts of one length and height that come at one interval.
@@ -54,7 +55,7 @@ func (r *rhythm) add(s *stretch, loud int32) int32 {
 }
 
 // turn begins or ends a burst, and reports whether that was a jammer's pulse.
-func (r *rhythm) turn(s *stretch) bool {
+func (r *rhythm) turn(s *stretch, a *alarm) bool {
 	edge := s.end - r.turning
 	r.on, r.against, r.turning = 1-r.on, 0, 0
 	if r.on == 1 {
@@ -62,19 +63,26 @@ func (r *rhythm) turn(s *stretch) bool {
 		r.sum, r.samples = int64(s.over)*int64(s.samples), int64(s.samples)
 		return false
 	}
-	return !r.explained && r.ended(edge, s.period)
+	if r.explained {
+		return false
+	}
+	length, mean := edge-r.began, height(r.sum/r.samples)
+	if r.ended(edge, mean, s.period) && r.convincing(s.period, a.raised) {
+		a.beat(r, s)
+		return true
+	}
+	return a.expects(length, mean)
 }
 
-// ended compares a burst with the pulses before it.
-func (r *rhythm) ended(at, sampling time.Duration) bool {
+// ended compares a burst with the pulses before it, and reports whether it kept their rhythm.
+func (r *rhythm) ended(at time.Duration, mean height, sampling time.Duration) bool {
 	length, period := at-r.began, at-r.lastEnd
 	if length < r.length/3 && period < longestPeriod && float64(period)*leastDuty < float64(r.length) {
 		return false // traffic between two pulses
 	}
 	r.lastEnd = at
-	mean := height(r.sum / r.samples)
 	alike := func(a, b time.Duration) bool { return (a - b).Abs() <= r.period/16+sampling }
-	if !alike(length, r.length) || !alike(period, r.period) || apart(mean, r.height, 6*decibel) {
+	if !alike(length, r.length) || !alike(period, r.period) || apart(mean, r.height, samePulse) {
 		if r.beats = max(0, min(r.beats/2, 4*beatsNeeded)-1); r.beats == 0 {
 			r.length, r.period, r.height = length, period, mean
 		}
@@ -84,6 +92,11 @@ func (r *rhythm) ended(at, sampling time.Duration) bool {
 	r.length += (length - r.length) / 4
 	r.period += (period - r.period) / 4
 	r.height = (r.height + mean) / 2
-	return r.beats >= beatsNeeded && time.Duration(r.beats)*r.period >= samplesNeeded*sampling &&
-		r.duty() >= leastDuty && r.period <= longestPeriod
+	return true
+}
+
+// convincing needs fewer beats of pulses so long that each has raised the alarm by itself.
+func (r *rhythm) convincing(sampling time.Duration, alarmed bool) bool {
+	enough := r.beats >= beatsNeeded || alarmed && r.length >= samplesNeeded*sampling
+	return enough && time.Duration(r.beats)*r.period >= samplesNeeded*sampling && r.duty() >= leastDuty && r.period <= longestPeriod
 }
