@@ -37,5 +37,10 @@ $(ESLINT):
 build/tools/golangci-lint:
 	GOBIN=$(CURDIR)/build/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
+bench: bench-detect
+.PHONY: bench-detect
+bench-detect:
+	go run ./sim/bench/detect
+
 clean:
 	rm -rf build

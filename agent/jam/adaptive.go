@@ -124,7 +124,7 @@ func (d *adaptive) judge(s *stretch) bool {
 	loud := one(s.over > noise)
 	d.load.add(s, loud)
 
-	sign := d.ladder.climb(s) && d.ladder.weigh(s, wasRaised)
+	sign := d.ladder.climb(s) && d.ladder.weigh(s, wasRaised, d.floor.spread <= calmSpread)
 	if sign {
 		d.alarm.sustain(s)
 	}

@@ -40,6 +40,9 @@ const (
 // A sample this far over the floor and its spread is a signal.
 const overNoise = 6 * decibel
 
+// The noise of most receivers spreads no wider than this.
+const calmSpread hal.DB = 2
+
 // floor learns the level of the channel when nothing is on it.
 type floor struct {
 	level   hal.DBm

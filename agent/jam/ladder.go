@@ -77,6 +77,8 @@ const (
 const (
 	lawfulFrame = 2 * time.Second
 	plateauTime = 100 * time.Millisecond
+
+	restlessScale = 1 << 16
 )
 
 type rung struct {
@@ -93,7 +95,8 @@ type rung struct {
 type ladder struct {
 	rungs    [rungs]rung
 	previous height
-	reached  bool // by any rung
+	restless int32 // share of recent samples that differed from the one before, times restlessScale
+	reached  bool  // by any rung
 
 	unreviewed int32 // samples
 	seen       int32 // samples, up to strangeSamples
@@ -137,7 +140,9 @@ func (l *ladder) climb(s *stretch) bool {
 	score := &scores[min(max(s.over, 0), tallest)]
 	change := s.over - l.previous
 	l.previous = s.over
-	dip := min(int32(score[dipRung])*s.samples, parts*one(max(change, -change) >= sameLevel))
+	changed := one(max(change, -change) >= sameLevel)
+	l.restless += (changed*restlessScale - l.restless*min(s.samples, 256)) >> 8
+	dip := min(int32(score[dipRung])*s.samples, parts*changed)
 	room := min(
 		l.rungs[blastRung].add(int32(score[blastRung])*s.samples),
 		l.rungs[strongRung].add(int32(score[strongRung])*s.samples),
@@ -154,7 +159,7 @@ func (r *rung) add(score int32) int32 {
 }
 
 // weigh follows the rungs that are at their limit, and reports whether a jammer is on.
-func (l *ladder) weigh(s *stretch, alarmed bool) (on bool) {
+func (l *ladder) weigh(s *stretch, alarmed, calmSite bool) (on bool) {
 	l.reached = false
 	for i := range l.rungs {
 		r := &l.rungs[i]
@@ -167,15 +172,22 @@ func (l *ladder) weigh(s *stretch, alarmed bool) (on bool) {
 		r.reached = r.reached && r.sum > r.limit/2
 		r.tainted = true
 		l.reached = l.reached || r.reached
-		on = on || r.reached && (r.sum == r.limit || i == dipRung && s.over >= offFloor) && (alarmed || l.outlastsFrames(r.since, s.end))
+		// The dip rung learns nothing from loud samples, so it is on whenever the level is up.
+		held := r.reached && (r.sum == r.limit || i == dipRung && s.over >= offFloor)
+		on = on || held && (alarmed || l.outlastsFrames(r.since, s.end, calmSite))
 	}
 	return on
 }
 
 // outlastsFrames allows for a chain of frames from different senders, which shows as steps in
-// the level, but not for ever: a jammer can step too.
-func (l *ladder) outlastsFrames(since, now time.Duration) bool {
-	return now-since >= l.patience && (now-l.steps.at >= l.steps.frame || now-since >= 4*l.patience)
+// the level, but not for ever: a jammer can step too. A level that keeps jumping, at a site whose
+// own noise does not, is unlike any frame, and needs less patience.
+func (l *ladder) outlastsFrames(since, now time.Duration, calmSite bool) bool {
+	patience := l.patience
+	if calmSite && l.restless > restlessScale*55/100 {
+		patience -= patience / 4
+	}
+	return now-since >= patience && (now-l.steps.at >= l.steps.frame || now-since >= 4*patience)
 }
 
 // review learns from the excursions that have ended, and sets each limit.
@@ -210,32 +222,3 @@ func (l *ladder) doubtful() bool {
 	steady, dip := &l.rungs[steadyRung], &l.rungs[dipRung]
 	return steady.sum > steady.limit/2 || dip.sum > dip.limit/2
 }
-
-// steps notes when the level last moved from one plateau to another, as it does when a frame
-// with a constant envelope starts or ends.
-type steps struct {
-	frame     time.Duration // the longest that one frame holds a plateau; zero turns this off
-	at        time.Duration
-	plateau   height
-	candidate height
-	held      time.Duration
-}
-
-func (p *steps) add(s *stretch) {
-	if apart(s.over, p.candidate, decibel) {
-		// A stray spike costs time, but does not end the plateau.
-		if p.held -= 20 * s.length; p.held > 0 {
-			return
-		}
-		p.candidate, p.held = s.over, 0
-	}
-	if p.held += s.length; p.held < plateauTime {
-		return
-	}
-	if apart(p.candidate, p.plateau, decibel) && s.period < plateauTime {
-		p.plateau, p.at = p.candidate, s.end-p.held+plateauTime
-	}
-	p.held = plateauTime
-}
-
-func apart(a, b, tolerance height) bool { return max(a-b, b-a) > tolerance }

@@ -23,11 +23,12 @@ const (
 )
 
 var (
-	levelName     = regexp.MustCompile(`(?i)rss|dbm|level|power|noise|signal`)
-	timeName      = regexp.MustCompile(`(?i)time|^(t|ts|s|ms|us|seconds?)($|[^a-z])`)
-	receivingName = regexp.MustCompile(`(?i)^receiving$`)
-	numberStart   = regexp.MustCompile(`(?i)^["\s]*([-+−]?[.,]?\d|[-+]?(nan|inf)\b)|[,;\t]["\s]*[-−]\d`)
-	decimalComma  = regexp.MustCompile(`^"?[-−]\d+,\d+"?$`)
+	levelName        = regexp.MustCompile(`(?i)rss|dbm|level|power|noise|signal`)
+	timeName         = regexp.MustCompile(`(?i)time|^(t|ts|s|ms|us|seconds?)($|[^a-z])`)
+	receivingName    = regexp.MustCompile(`(?i)^receiving$`)
+	numberStart      = regexp.MustCompile(`(?i)^["\s]*([-+−]?[.,]?\d|[-+]?(nan|inf)\b)|[,;\t]["\s]*[-−]\d`)
+	spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+	decimalComma     = regexp.MustCompile(`^"?[-−]\d+,\d+"?$`)
 )
 
 // table is the layout of a trace's lines, which its header and first sample settle.
@@ -41,10 +42,10 @@ type table struct {
 
 func isEmpty(line []byte) bool {
 	line = bytes.TrimLeft(line, ",;\t \"")
-	return len(line) == 0 || line[0] == '#'
+	return len(line) == 0 || line[0] == '#' && !spreadsheetError.Match(line)
 }
 
-func isWords(line []byte) bool { return !numberStart.Match(line) }
+func isWords(line []byte) bool { return !numberStart.Match(line) && !spreadsheetError.Match(line) }
 
 func newTable(header, first []byte) (*table, *input.Error) {
 	t := &table{separator: separatorOf(header, first), level: absent, time: absent, receiving: absent}
@@ -58,6 +59,8 @@ func newTable(header, first []byte) (*table, *input.Error) {
 	}
 	switch {
 	case t.level != absent:
+	case t.width == 1 && timeName.Match(names[0]) && !isNegative(t.cells[0]):
+		return nil, &input.Error{Problem: "there is a time but no level", Remedy: formatRemedy}
 	case t.width == 1:
 		t.level, t.time = 0, absent
 	case t.width == 2 && (t.time == 1 || t.time == absent && isNegative(t.cells[0]) && !isNegative(t.cells[1])):
