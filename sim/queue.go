@@ -37,7 +37,7 @@ func (m moment) time() time.Duration {
 	return time.Duration(m >> rankBits)
 }
 
-// timer names an entry of a queue.
+// timer names an entry of the timers.
 type timer int32
 
 // timers is a four-way heap of timers. A timer stays in it for good, at never when it is idle,

@@ -28,18 +28,33 @@ type estimate struct {
 	overdue uint8 // beacons already counted as missed since then
 	unheard bool  // since jamming began here
 
-	expected, arrived float64 // of its recent beacons
-	silence           float64 // surprise at hearing nothing, in nats
-	failures          float64 // surprise at the present run of unanswered frames
+	levels           hal.DB // how many frames its level rests on
+	beacons, answers record
+	silence          float64 // surprise at hearing nothing, in nats
+	failures         float64 // surprise at the present run of unanswered frames
 
 	reported float64 // what it says of our frames
 	told     float64 // what we last said of its frames
 	cost     float64
 }
 
+// record compares what arrived of late with what was predicted.
+type record struct{ expected, arrived float64 }
+
+func (r *record) add(expected, arrived float64) {
+	const memory = 0.94
+	r.expected, r.arrived = memory*r.expected+expected, memory*r.arrived+arrived
+}
+
+// correction is the factor by which the prediction was too high, beyond bad luck and collisions.
+func (r *record) correction() float64 {
+	const prior, tolerated = 1.5, 0.8
+	return min(1, (r.arrived+prior)/(tolerated*r.expected+prior))
+}
+
 const (
 	startFading hal.DB = 1.6
-	minFading   hal.DB = 0.4
+	minSigma    hal.DB = 0.5
 
 	unmeasured = 0.9 // the prediction for a radio that has no levels
 	collisions = 0.3 // even a perfect link may lose this share of its frames
@@ -76,9 +91,8 @@ func (t *Table) chance(level, noise hal.DBm) float64 {
 	if margin > 24 {
 		return 1
 	}
-	sigma := float64(max(t.fading, minFading)) * math.Sqrt(math.Pi/2)
-	fades := 1 / (1 + math.Exp(-1.8*margin/sigma)) // close to the normal distribution
-	return fades * Robustness(hal.DB(margin))
+	sigma := float64(max(t.sigma(), minSigma))
+	return math.Erfc(-margin/sigma/math.Sqrt2) / 2 * Robustness(hal.DB(margin))
 }
 
 // Robustness is the chance that a frame with some margin survives distant transmitters.
@@ -100,9 +114,9 @@ func (t *Table) predictIn(n *Neighbor) float64 {
 
 // rate works out a link's quality anew, and reports whether routers should know.
 func (t *Table) rate(n *Neighbor) bool {
-	n.In = t.predictIn(n) * min(1, (n.arrived+1)/((1-collisions)*n.expected+1))
+	n.In = t.predictIn(n) * n.beacons.correction()
 	n.Out = n.reported
-	cost := Attempts(n.In, n.Out)
+	cost := Attempts(n.In, n.Out) / n.answers.correction()
 	if n.failures > failureSurprise {
 		cost /= max(lastResort, math.Exp(failureSurprise-n.failures))
 	}
@@ -114,29 +128,37 @@ func (t *Table) rate(n *Neighbor) bool {
 }
 
 func (t *Table) measure(now time.Duration, n *Neighbor, level hal.DBm) {
+	const memory = 12 // frames
 	n.Heard, n.silence, n.unheard = now, 0, false
-	switch {
-	case !level.Known():
-	case !n.Level.Known():
-		n.Level = level
-	default:
-		off := level - n.Level
-		t.fading += (hal.DB(min(math.Abs(float64(off)), 6)) - t.fading) / 32
-		// Under jamming only the luckiest frames arrive, and would flatter the link.
-		if !t.air.Jammed || n.In > 0.5 {
-			n.Level += off / 4
-		} else {
-			n.Level += off / 32
-		}
+	if !level.Known() {
+		return
 	}
+	if n.levels = min(n.levels+1, memory); !n.Level.Known() {
+		n.Level = level
+		return
+	}
+	off, threshold := level.Over(n.Level), t.air.Noise.Plus(t.config.Profile.MinSINR)
+	sigma := t.sigma()
+	if margin := n.Level.Over(threshold); margin > 2.5*sigma {
+		t.fading += (min(max(off, -off), 6) - t.fading) / 64
+	} else if level > threshold-1 && sigma > 0.1 {
+		// On a weak link only the luckiest frames arrive, and would flatter it.
+		z := float64(min(-margin/sigma, 4))
+		off -= sigma * hal.DB(math.Exp(-z*z/2)*math.Sqrt(2/math.Pi)/math.Erfc(z/math.Sqrt2))
+	}
+	n.Level = n.Level.Plus(off / n.levels)
 }
+
+// sigma is the standard deviation of fading.
+func (t *Table) sigma() hal.DB { return t.fading * 1.2 }
 
 func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bool) {
 	changed := !n.Up || n.cost == 0 || n.Jammed != b.Jammed
 	if missed := int(b.Seq-n.seq) - 1 - int(n.overdue); missed > 0 {
-		n.count(float64(min(missed, 8))*t.predictIn(n), 0)
+		n.beacons.add(float64(min(missed, 8))*t.predictIn(n), 0)
 	}
-	n.count(t.predictIn(n), 1)
+	n.beacons.add(t.predictIn(n), 1)
+	n.answers.add(0, 0)
 	n.seq, n.overdue, n.period = b.Seq, 0, b.Period
 	n.Status, n.Links = b.Status, append(n.Links[:0], b.Links...)
 
@@ -155,11 +177,6 @@ func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bo
 	}
 }
 
-func (n *Neighbor) count(expected, arrived float64) {
-	const memory = 0.9
-	n.expected, n.arrived = memory*n.expected+expected, memory*n.arrived+arrived
-}
-
 func (t *Table) revive(now time.Duration, n *Neighbor) {
 	t.setUp(n, true)
 	t.rate(n)
@@ -171,13 +188,15 @@ func surprise(chance float64) float64 { return -math.Log1p(-min(chance, 1-collis
 
 // Attempted takes the outcome of a frame that asked for an answer.
 func (t *Table) Attempted(now time.Duration, n *Neighbor, answered bool) {
-	mattered := n.failures > failureSurprise
+	mattered := n.failures > failureSurprise || n.answers.correction() < 1
 	if answered {
+		n.answers.add(n.In*n.Out, 1)
 		n.failures = 0
 	} else {
+		n.answers.add(n.In*n.Out, 0)
 		n.failures = min(n.failures+surprise((1-collisions)*n.In*n.Out), 3*failureSurprise)
 	}
-	if (mattered || n.failures > failureSurprise) && t.rate(n) {
+	if (mattered || !answered) && t.rate(n) {
 		t.config.Listener.LinksChanged(now)
 	}
 }
@@ -192,10 +211,10 @@ func (t *Table) Age(now time.Duration) {
 		}
 		periods := float64(t.config.Period) / float64(n.period)
 		predicted := t.predictIn(n)
-		n.count(min(periods, 8)*predicted, 0)
+		n.beacons.add(min(periods, 8)*predicted, 0)
 		n.overdue = uint8(min(float64(now-n.Heard)/float64(n.period), 255))
 		if !t.air.Jammed {
-			predicted = max(predicted, 0.3)
+			predicted = max(n.In, 0.15)
 		}
 		if n.silence += periods * surprise(predicted); n.silence > goneSurprise {
 			t.setUp(n, false)
