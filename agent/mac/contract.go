@@ -98,7 +98,8 @@ type Job struct {
 	To       frame.NodeID
 	Body     []byte
 	Control  bool
-	Attempts int // that have failed so far
+	Attempts int  // that have failed so far
+	Weak     bool // the link itself loses many frames, so a handshake would be two more to lose
 }
 
 // Result is how a job ended.

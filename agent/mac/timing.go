@@ -68,6 +68,8 @@ func (m *MAC) wantsHandshake(job *Job, airtime time.Duration) bool {
 		return false
 	case m.Handshake == AlwaysHandshake || m.Profile.FrameTime > 0: // frames in slots are the jamming paper's model
 		return true
+	case job.Weak:
+		return false
 	case job.Attempts > 0:
 		return airtime > 2*m.replyAirtime
 	default:

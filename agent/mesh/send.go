@@ -125,6 +125,9 @@ func (n *Node) prepare(now time.Duration, p *queue.Packet, choice route.Choice) 
 	}
 	t.current, p.Parked = p, false
 	n.job = mac.Job{Kind: frame.KindData, To: choice.Via, Body: t.body, Control: p.Port == frame.RoutingPort, Attempts: p.Attempts}
+	if next := n.neighbors.Find(choice.Via); next != nil {
+		n.job.Weak = next.In*next.Out < 0.7
+	}
 	if choice.Via != frame.Everyone && p.Port != frame.RoutingPort {
 		n.reportWay(p.To, choice)
 	}

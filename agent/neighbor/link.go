@@ -60,9 +60,9 @@ const (
 	collisions = 0.3 // even a perfect link may lose this share of its frames
 
 	goneSurprise    = 4.5 // four missed beacons on a perfect link
-	failureSurprise = 3   // between two and three unanswered frames
+	failureSurprise = 4.5 // four unanswered frames
 	lastResort      = 0.03
-	unusable        = 0.015
+	unusable        = 0.03
 )
 
 // Cost is the number of attempts that a packet is expected to take, and infinite for a link that
@@ -194,7 +194,7 @@ func (t *Table) Attempted(now time.Duration, n *Neighbor, answered bool) {
 		n.failures = 0
 	} else {
 		n.answers.add(n.In*n.Out, 0)
-		n.failures = min(n.failures+surprise((1-collisions)*n.In*n.Out), 3*failureSurprise)
+		n.failures = min(n.failures+surprise((1-collisions)*n.In*n.Out), 2*failureSurprise)
 	}
 	if (mattered || !answered) && t.rate(n) {
 		t.config.Listener.LinksChanged(now)

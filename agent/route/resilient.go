@@ -2,6 +2,7 @@ package route
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -29,40 +30,62 @@ type resilient struct {
 }
 
 const (
-	maxAttempts = 48 // for one packet at one node
+	maxAttempts = 40 // for one packet at one node
 	calls       = 2  // of a packet by a deaf node
-	deafBelow   = 0.3
+	better      = 1.3
 )
 
 func (r *resilient) Next(now time.Duration, p *queue.Packet) Choice {
-	safe, best := r.ways(&p.Packet)
+	way, best := r.ways(&p.Packet)
 	retryAt := hal.Never
-	if safe.Cost() > 1.3*best.Cost() || safe.Next == nil {
-		retryAt, safe = r.Search(now, p.To), best
+	if way.Next == nil || way.Cost() > better*best.Cost() {
+		retryAt = r.Search(now, p.To)
+		if r.mayStray(p, best) {
+			way, p.Note = best, append(p.Note[:0], strayed)
+		}
 	} else {
 		r.Found(now, p.To)
 	}
 
-	deaf := r.env.Neighbors.Self.Jammed && (safe.Next == nil || safe.Next.In < deafBelow)
 	switch {
 	case p.Attempts >= maxAttempts:
 		return Drop(event.NoAnswer)
-	case deaf && !p.Broadcast:
+	case !p.Broadcast && r.deaf(way):
 		return r.call(now, p)
-	case safe.Next == nil:
+	case way.Next == nil:
 		return Wait(retryAt)
 	case p.Broadcast && p.Attempts == 0:
 		// Of those who heard the call, the nearest to the destination goes first.
-		if turn := p.Since + time.Duration(float64(r.env.Pace)*(2*min(safe.Cost(), 10)+r.spread(p))); now < turn {
+		if turn := p.Since + time.Duration(float64(r.env.Pace)*(3*min(way.Cost(), 10)+r.spread(p))); now < turn {
 			return Wait(turn)
 		}
 	}
-	return Via(safe.Next.ID, safe.Cost())
+	return Via(way.Next.ID, way.Cost())
+}
+
+// strayed is the note on a packet that has taken a way which was not known to be safe.
+const strayed = 's'
+
+// mayStray allows one such step, at one node, or a packet for a lost destination would chase
+// stale offers all over the network.
+func (r *resilient) mayStray(p *queue.Packet, way Way) bool {
+	const maxCost = 12
+	return way.Cost() < maxCost && (len(p.Note) == 0 || p.Attempts > 0 && p.Via == way.Next.ID)
+}
+
+// deaf reports whether jamming has cut this node off from answers.
+func (r *resilient) deaf(way Way) bool {
+	const audible = 0.3
+	if !r.env.Neighbors.Self.Jammed || way.Next != nil && way.Next.In >= audible {
+		return false
+	}
+	return way.Next != nil && way.Next.Out > 2*audible || !slices.ContainsFunc(r.env.Neighbors.All(), func(n *neighbor.Neighbor) bool {
+		return n.Up && !n.Jammed && n.In >= audible
+	})
 }
 
 // ways returns the cheapest way that is known not to lead back here, and the cheapest of all.
 func (r *resilient) ways(p *frame.Packet) (safe, best Way) {
-	const loyalty = 0.93
 	safe.Link, best.Link = math.Inf(1), math.Inf(1)
 	for way := range r.Ways(p) {
 		if way.Chosen {
@@ -75,15 +98,15 @@ func (r *resilient) ways(p *frame.Packet) (safe, best Way) {
 			best = way
 		}
 	}
-	// No way of two hops costs less than two attempts.
-	if safe.Next != nil && safe.Link < 2 {
+	// The two-hop view is for when there is no route, or its first link is failing.
+	if safe.Link < 2 {
 		return safe, best
 	}
-	if near := r.nearby(p); 1.3*near.Cost() < safe.Cost() {
+	if near := r.nearby(p); better*near.Cost() < safe.Cost() {
 		if near.Cost() < best.Cost() {
 			best = near
 		}
-		if near.Cost() < 3 {
+		if near.Cost() < 3 || near.Next.ID == p.To && safe.Next != nil {
 			safe = near
 		}
 	}
@@ -113,7 +136,7 @@ func (r *resilient) call(now time.Duration, p *queue.Packet) Choice {
 	if p.Calls >= calls {
 		return Done()
 	}
-	if again := p.Tried + 30*r.env.Pace; p.Calls > 0 && now < again {
+	if again := p.Tried + 48*r.env.Pace; p.Calls > 0 && now < again {
 		return Wait(again)
 	}
 	return Via(frame.Everyone, 0)
@@ -125,8 +148,7 @@ func (r *resilient) spread(p *queue.Packet) float64 {
 	return float64((p.ID.Seq^uint32(r.env.ID)<<7)*goldenRatio) / (1 << 31)
 }
 
-// Accept refuses a packet that would be stuck here, so that its sender tries another way. One that
-// was called out has no sender to go back to.
+// Accept refuses a packet that would be stuck here, so that its sender tries another way.
 func (r *resilient) Accept(now time.Duration, p *Arrival) bool {
 	if !r.Vector.Accept(now, p) {
 		return false
@@ -134,11 +156,14 @@ func (r *resilient) Accept(now time.Duration, p *Arrival) bool {
 	if p.To == r.env.ID {
 		return true
 	}
-	_, best := r.ways(&p.Packet)
-	if p.Via == frame.Everyone {
-		return best.Next != nil || !r.env.Neighbors.Self.Jammed
+	safe, best := r.ways(&p.Packet)
+	if p.Via != frame.Everyone {
+		return safe.Next != nil || best.Next != nil && len(p.Note) == 0
 	}
-	return best.Next != nil
+	if safe.Next == nil && !r.env.Neighbors.Self.Jammed {
+		r.Search(now, p.To) // for the next call
+	}
+	return safe.Next != nil && !r.deaf(safe)
 }
 
 // Overheard leaves a packet that was called out to the first neighbour that passes it on.

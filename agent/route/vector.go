@@ -61,7 +61,10 @@ type destination struct {
 	search
 }
 
-const none = -1
+const (
+	none    = -1
+	loyalty = 0.93 // another way must be this much cheaper than the chosen one
+)
 
 // NewVector starts a vector. Nodes exchange routes only if their tags agree. The measure of a link
 // is positive, and infinite for one that must not be used.
@@ -160,7 +163,6 @@ func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
 }
 
 func (v *Vector) choose(now time.Duration, d *destination) {
-	const loyalty = 0.93 // another way must be this much cheaper
 	if d == v.self {
 		return
 	}
