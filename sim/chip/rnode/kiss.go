@@ -1,6 +1,10 @@
 package rnode
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/dipper-radio/dipper/hal/uart"
+)
 
 const (
 	fend, fesc, tfend, tfesc = 0xC0, 0xDB, 0xDC, 0xDD
@@ -125,16 +129,5 @@ func flag(set bool) byte {
 }
 
 func (f *firmware) reply(command byte, data ...byte) {
-	wire := []byte{fend, command}
-	for _, b := range data {
-		switch b {
-		case fend:
-			wire = append(wire, fesc, tfend)
-		case fesc:
-			wire = append(wire, fesc, tfesc)
-		default:
-			wire = append(wire, b)
-		}
-	}
-	f.print(append(wire, fend))
+	f.print(uart.AppendFrame(nil, append([]byte{command}, data...)))
 }

@@ -1,5 +1,5 @@
 // Package rnode models an ESP32 board with an SX1276 and RNode firmware 1.86, as its host and the
-// air see it. It shares no code with the driver.
+// air see it. It takes its commands and timing from the firmware, not from the driver.
 package rnode
 
 import (
