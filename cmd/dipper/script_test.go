@@ -9,7 +9,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"dipper": main})
+	testscript.Main(m, map[string]func(){"dipper": main, "adrift-agent": adriftAgent})
 }
 
 func TestScripts(t *testing.T) {
