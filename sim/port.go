@@ -56,6 +56,10 @@ type Port struct {
 	s      *station
 	timer  timer
 	packet virtual.Packet
+
+	frames  hal.Inbox     // puts the node's packets together again
+	airtime time.Duration // of the frame so far
+	control bool          // the last whole frame was a beacon or a routing update
 }
 
 // Port returns the antenna of a node that [Options] names as remote, and nil for any other.
@@ -93,14 +97,27 @@ func (p *Port) Send(packet virtual.Packet) {
 	packet.Power, packet.Airtime = packet.Power.Plus(w.Template.Emission.AmplifierGain), max(0, packet.Airtime)
 	p.packet = packet
 	w.queue.set(p.timer, momentOf(w.now+packet.Airtime, ending))
-	w.collector.Transmitted(w.now, s.id, packet.Tuning.Frequency, packet.Airtime, false)
-	w.begin(s, &p.packet, false)
+	p.count()
+	w.begin(s, &p.packet, p.control)
+}
+
+// count enters a frame in the channel's record as its last packet begins.
+func (p *Port) count() {
+	w := p.s.w
+	p.airtime += p.packet.Airtime
+	p.frames.Add(&w.Template.Emission.Profile, p.packet.Data, 0, 0)
+	if sent, whole := p.frames.Next(); whole {
+		header, _ := frame.ReadHeader(sent.Frame) // what has none is no control frame
+		p.control = header.Kind == frame.KindBeacon || header.Kind == frame.KindUpdate
+		w.collector.Transmitted(w.now, p.s.id, p.packet.Tuning.Frequency, p.airtime, p.control)
+		p.airtime = 0
+	}
 }
 
 func (p *Port) finish() {
 	w := p.s.w
 	w.queue.set(p.timer, never)
-	w.end(p.s, p.packet.Data, p.packet.Power, false)
+	w.end(p.s, p.packet.Data, p.packet.Power, p.control)
 }
 
 // Sense reads the total power on the frequency that the port listens to.

@@ -47,7 +47,7 @@ type Transmission struct {
 	Power     hal.DBm
 	Airtime   time.Duration
 	Data      []byte
-	Control   bool // unknown, and so false, for a remote node
+	Control   bool // for a remote node, as far as the header tells
 }
 
 // World is one seed of a scenario, at one instant. It is not safe for concurrent use.

@@ -187,12 +187,9 @@ func (n *Node) newTee() *virtual.Tee {
 		return virtual.NewTee(virtual.TeeOptions{Setup: n.Template.Setup()})
 	}
 	return virtual.NewTee(virtual.TeeOptions{
-		Setup: n.Template.Setup(),
-		Join:  virtual.Join{Address: n.Settings.Air, Key: n.Key, Node: uint16(n.Settings.ID), Log: n.Log},
-		Sender: func(sealed []byte) (uint16, bool) {
-			header, err := frame.ReadHeader(sealed)
-			return uint16(header.From), err == nil
-		},
+		Setup:  n.Template.Setup(),
+		Join:   virtual.Join{Address: n.Settings.Air, Key: n.Key, Node: uint16(n.Settings.ID), Log: n.Log},
+		Sender: frame.Sender,
 	})
 }
 

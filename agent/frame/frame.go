@@ -73,6 +73,12 @@ func ReadHeader(sealed []byte) (Header, error) {
 	return h, nil
 }
 
+// Sender reads who a sealed frame claims to be from, for layers that know nothing else of frames.
+func Sender(sealed []byte) (id uint16, ok bool) {
+	h, err := ReadHeader(sealed)
+	return uint16(h.From), err == nil
+}
+
 func stampSize(sealed []byte) int { return 2 * int(sealed[0]>>stampShift&7) }
 
 // BootOf reads the boot id that follows a beacon's header.

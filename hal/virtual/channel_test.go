@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
@@ -23,7 +24,7 @@ var (
 type benchChannel struct {
 	*virtual.Bench
 	site       virtual.Site
-	dial       func(context.Context, string) (net.Conn, error)
+	line       *testenv.Line // nil over TCP
 	address    string
 	stop       func()
 	turnedAway chan error
@@ -38,8 +39,8 @@ func serveBench(t *testing.T, listener net.Listener, site virtual.Site) *benchCh
 		Bench: virtual.NewBench(loraSetup.Profile), site: site, address: listener.Addr().String(),
 		ports: map[uint16]*virtual.BenchPort{}, turnedAway: make(chan error, 8),
 	}
-	if p, ok := listener.(*pipes); ok {
-		c.dial = p.dial
+	if pipes, ok := listener.(*testenv.Pipes); ok {
+		c.line = &testenv.Line{To: pipes}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
@@ -55,7 +56,11 @@ func serveBench(t *testing.T, listener net.Listener, site virtual.Site) *benchCh
 }
 
 func (c *benchChannel) join(node uint16) virtual.Join {
-	return virtual.Join{Address: c.address, Key: networkKey, Node: node, Log: quiet, Dial: c.dial}
+	join := virtual.Join{Address: c.address, Key: networkKey, Node: node, Log: quiet}
+	if c.line != nil {
+		join.Dial = c.line.Dial
+	}
+	return join
 }
 
 func (c *benchChannel) port(node uint16) *virtual.BenchPort {
@@ -87,34 +92,4 @@ func (a *benchAntenna) Send(p virtual.Packet, lag time.Duration) {
 	a.channel.lag = lag
 	a.channel.mu.Unlock()
 	a.Antenna.Send(p, lag)
-}
-
-// pipes is a listener that works on the clock of testing/synctest.
-type pipes struct {
-	conns  chan net.Conn
-	closed chan struct{}
-}
-
-func newPipes() *pipes { return &pipes{conns: make(chan net.Conn), closed: make(chan struct{})} }
-
-func (p *pipes) Addr() net.Addr { return &net.UnixAddr{Name: "pipe"} }
-func (p *pipes) Close() error   { close(p.closed); return nil }
-
-func (p *pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (p *pipes) dial(context.Context, string) (net.Conn, error) {
-	near, far := net.Pipe()
-	select {
-	case p.conns <- far:
-		return near, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
 }

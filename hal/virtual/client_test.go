@@ -1,16 +1,15 @@
 package virtual_test
 
 import (
-	"context"
 	"errors"
 	"net"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
@@ -45,7 +44,7 @@ func heard(t *testing.T, from, to hal.Radio, frame ...byte) (all []hal.Reception
 
 func TestFramesAndLevelsCrossTheWire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		channel := serveBench(t, newPipes(), virtual.Site{})
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})
 		_, a := dialRadio(t, channel.join(1))
 		_, b := dialRadio(t, channel.join(2))
 		if rx := heard(t, a, b, 'h', 'i'); len(rx) != 1 || string(rx[0].Frame) != "hi" || rx[0].Level != -56 {
@@ -61,39 +60,13 @@ func TestFramesAndLevelsCrossTheWire(t *testing.T) {
 	})
 }
 
-// faulty holds up each write, or swallows it as a dead link does.
-type faulty struct {
-	net.Conn
-	delay *atomic.Int64
-}
-
-func (f faulty) Write(b []byte) (int, error) {
-	if f.delay.Load() < 0 {
-		return len(b), nil
-	}
-	time.Sleep(time.Duration(f.delay.Load()))
-	return f.Conn.Write(b)
-}
-
-func faultyJoin(channel *benchChannel, node uint16) (virtual.Join, *atomic.Int64) {
-	join, delay := channel.join(node), new(atomic.Int64)
-	join.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := channel.dial(ctx, address)
-		return faulty{conn, delay}, err
-	}
-	return join, delay
-}
-
 func TestTheChannelLearnsHowLateAPacketIs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		channel := serveBench(t, newPipes(), virtual.Site{})
-		join, delay := faultyJoin(channel, 1)
-		_, a := dialRadio(t, join)
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})
+		channel.line.Delay = 15 * time.Millisecond
+		_, a := dialRadio(t, channel.join(1))
 		_, b := dialRadio(t, channel.join(2))
-		synctest.Wait()
-		delay.Store(int64(30 * time.Millisecond))
 		heard(t, a, b, 1)
-		delay.Store(0)
 		channel.stop()
 		if channel.lag != 30*time.Millisecond {
 			t.Errorf("lag %v", channel.lag)
@@ -103,16 +76,17 @@ func TestTheChannelLearnsHowLateAPacketIs(t *testing.T) {
 
 func TestAClientReturnsAfterALinkGoesDead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		channel := serveBench(t, newPipes(), virtual.Site{})
-		join, delay := faultyJoin(channel, 1)
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})
+		join, line := channel.join(1), &testenv.Line{To: channel.line.To}
+		join.Dial = line.Dial
 		client, a := dialRadio(t, join)
 		_, b := dialRadio(t, channel.join(2))
-		delay.Store(-1)
+		line.Dead.Store(true)
 		time.Sleep(6 * time.Second)
 		if level := client.Sense().Level; client.Connected() || level != loraSetup.Profile.NoiseFloor {
 			t.Errorf("connected %v, at %v", client.Connected(), level)
 		}
-		delay.Store(0)
+		line.Dead.Store(false)
 		time.Sleep(11 * time.Second)
 		if len(heard(t, b, a, 1)) != 1 || len(heard(t, a, b, 1)) != 1 {
 			t.Error("the client did not return")

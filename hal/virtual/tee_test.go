@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
@@ -35,7 +36,7 @@ func senses(t *testing.T, radio hal.Radio, want hal.DBm) {
 func TestATeeIsOnBothAirs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		air := virtual.NewBench(loraSetup.Profile)
-		channel := serveBench(t, newPipes(), virtual.Site{})
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})
 		_, node := teed(t, air.Port(), channel.join(1))
 		for _, port := range []virtual.Port{air.Port(), channel.port(2)} {
 			peer := virtual.NewRadio(port, loraSetup)
@@ -49,7 +50,7 @@ func TestATeeIsOnBothAirs(t *testing.T) {
 func TestGeometryAndTheChannelActOnRealFrames(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		air := virtual.NewBench(loraSetup.Profile)
-		channel := serveBench(t, newPipes(), virtual.Site{
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{
 			Links:   map[uint16]hal.DBm{2: -100, 3: -125},
 			Jammers: []virtual.Jammer{{Level: -80, Start: 2 * time.Second, Stop: 4 * time.Second}},
 		})

@@ -35,7 +35,7 @@ type Options struct {
 	Seed    uint64
 	Key     frame.Key
 	Network string
-	Broker  backhaul.Broker
+	Broker  backhaul.Broker // none without a URL
 
 	// Air is where emulated and real nodes join the channel. Run closes it.
 	Air net.Listener
@@ -204,8 +204,9 @@ func (t *Testbed) Inspect(look func(*sim.World)) {
 func (t *Testbed) Run(ctx context.Context) (Result, error) {
 	t.outbox = backhaul.NewOutbox(backhaul.OutboxConfig{})
 	defer t.outbox.Close()
-	link := t.connect()
-	defer link.Close()
+	if t.options.Broker.URL != "" {
+		defer t.connect().Close()
+	}
 
 	// The channel outlasts the agents, so that they stop on a quiet note.
 	serving, stopServing := context.WithCancel(context.Background())
