@@ -67,11 +67,16 @@ func (a *Agent) drive(ctx context.Context, radio hal.Radio) error {
 			a.step(func(now time.Duration) { a.node.Received(now, rx) })
 		}
 		if now := a.Now(); now >= nextSample {
-			if err := a.sample(radio, period); err != nil {
+			// Samples that fell during a transmission or a stall are skipped, never made up. But a
+			// host's timers often miss a fast pace by a little, and the detector's time must not shrink.
+			missed := (now - nextSample).Truncate(period)
+			nextSample += missed + period
+			if missed > hal.HostSlack {
+				missed = 0
+			}
+			if err := a.sample(radio, period+missed); err != nil {
 				return err
 			}
-			// Samples that fell during a transmission or a stall are skipped, never made up.
-			nextSample = now + period - (now-nextSample)%period
 		}
 		a.wake()
 	}

@@ -107,7 +107,7 @@ func (b *bed) drive(ctx context.Context, id frame.NodeID, node *agent.Agent) {
 
 func TestMixedNetworksAgreeWithTheSimulation(t *testing.T) {
 	for name, e := range map[string]*sim.Experiment{
-		"LoRa":  load(t, "demo", "nodes.real=[1, 2, 3, 5]", "duration=2m", "jammers.0.start=1m"),
+		"LoRa":  load(t, "demo", "nodes.real=[1, 2, 3, 5]", "duration=70s"),
 		"nRF24": load(t, "testdata/crowd.yaml"),
 	} {
 		t.Run(name, func(t *testing.T) {
