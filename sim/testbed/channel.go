@@ -46,6 +46,11 @@ func (t *Testbed) newAntenna(id frame.NodeID) *antenna {
 	return a
 }
 
+// antenna finds that of a remote node.
+func (t *Testbed) antenna(id frame.NodeID) *antenna {
+	return t.antennas[slices.IndexFunc(t.antennas, func(a *antenna) bool { return a.id == id })]
+}
+
 func (a *antenna) listen(tuning virtual.Tuning) {
 	a.port.Listen(tuning)
 	a.listening, a.told.Level = tuning.Frequency != 0, hal.UnknownLevel()
@@ -100,7 +105,7 @@ func (t *Testbed) admit(guest *virtual.Guest) (virtual.Antenna, error) {
 	if err := t.vet(guest.Hello); err != nil {
 		return nil, err
 	}
-	a := t.antennas[slices.IndexFunc(t.antennas, func(a *antenna) bool { return a.id == frame.NodeID(guest.Node) })]
+	a := t.antenna(frame.NodeID(guest.Node))
 	// After a power cut the node is back before its old connection has timed out.
 	if a.guest != nil {
 		a.guest.Drop(errReplaced)

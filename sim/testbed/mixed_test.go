@@ -79,8 +79,8 @@ func (b *bed) upload(t *testing.T) func(event.Record) {
 		seq++
 		r.Seq, r.Time = seq, r.Time.AddDate(1, 0, 0)
 		copied := must(event.Decode(must(r.MarshalJSON())(t)))(t)
-		b.Heard(copied)
-		b.Heard(copied)
+		b.Heard(copied, time.Now())
+		b.Heard(copied, time.Now())
 	}
 }
 

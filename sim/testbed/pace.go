@@ -161,6 +161,9 @@ func (t *Testbed) chores() (finished bool) {
 		return false
 	}
 	t.pace.told = now.Truncate(tellEvery)
+	for _, r := range t.field.news(t.epoch) {
+		t.story.observe(r.Node, r.Event)
+	}
 	t.story.tell(now)
 	if s := t.experiment.Scenario; s.Nodes.Mobility.Brownian > 0 {
 		t.moveAgents()

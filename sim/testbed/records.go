@@ -1,13 +1,10 @@
 package testbed
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/backhaul"
 	"github.com/dipper-radio/dipper/agent/event"
-	"github.com/dipper-radio/dipper/agent/frame"
 )
 
 // connect publishes the simulated nodes' events. The others have connections of their own.
@@ -46,56 +43,4 @@ func (t *Testbed) publishEarlyRecords() {
 func (t *Testbed) record(r event.Record) {
 	t.story.observe(r.Node, r.Event)
 	t.options.Observer.Record(r)
-}
-
-// Heard takes a real node's record, which may come late, twice or out of order.
-func (t *Testbed) Heard(r event.Record) {
-	if t.Kind(r.Node) != event.Real {
-		return
-	}
-	arrived := time.Now()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.field.add(r, arrived) && t.running() {
-		t.story.observe(r.Node, r.Event)
-	}
-}
-
-// field keeps the real nodes' events until the end, when their times are known best.
-type field map[event.Boot]*fieldBoot
-
-type fieldBoot struct {
-	// began is the latest that the boot can have begun, given when its records arrived.
-	// The node's own clock may be wrong by years.
-	began   time.Time
-	records map[uint64]event.Record
-}
-
-func (f field) add(r event.Record, arrived time.Time) (fresh bool) {
-	boot := f[r.Boot]
-	if boot == nil {
-		boot = &fieldBoot{began: arrived, records: map[uint64]event.Record{}}
-		f[r.Boot] = boot
-	}
-	if began := arrived.Add(-r.Mono); began.Before(boot.began) {
-		boot.began = began
-	}
-	if _, bulky := r.Event.(*event.Stats); bulky {
-		return false
-	}
-	_, known := boot.records[r.Seq]
-	boot.records[r.Seq] = r
-	return !known
-}
-
-// replay passes on the events since the epoch, those of each node in order.
-func (f field) replay(epoch time.Time, observe func(time.Duration, frame.NodeID, event.Event)) {
-	for _, boot := range slices.SortedFunc(maps.Values(f), func(a, b *fieldBoot) int { return a.began.Compare(b.began) }) {
-		for _, seq := range slices.Sorted(maps.Keys(boot.records)) {
-			r := boot.records[seq]
-			if at := boot.began.Add(r.Mono).Sub(epoch); at >= 0 {
-				observe(at, r.Node, r.Event)
-			}
-		}
-	}
 }

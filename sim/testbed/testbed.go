@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -77,6 +78,8 @@ type Testbed struct {
 	outbox     *backhaul.Outbox // of the simulated nodes
 	poke       chan struct{}    // tells the pacer to look again
 
+	field field // has a lock of its own
+
 	mu       sync.Mutex
 	world    *sim.World
 	epoch    time.Time // zero until the start
@@ -87,7 +90,6 @@ type Testbed struct {
 	early    [][]byte // records from before the start
 	dropped  int      // jammers that users have switched on
 	jammers  []*jammer
-	field    field
 	fidelity Fidelity
 	pace     pace
 }
@@ -143,7 +145,7 @@ func New(experiment *sim.Experiment, o Options) (t *Testbed, err error) {
 	remote := slices.Concat(s.Nodes.Emulated, s.Nodes.Real)
 	t = &Testbed{
 		options: o, experiment: experiment, poke: make(chan struct{}, 1),
-		story: newStory(o.Story), agents: map[frame.NodeID]*child.Process{}, field: field{},
+		story: newStory(o.Story), agents: map[frame.NodeID]*child.Process{},
 		fidelity: Fidelity{Simulated: len(s.Nodes.IDs()) - len(remote), Emulated: len(s.Nodes.Emulated), Real: len(s.Nodes.Real)},
 	}
 	t.world, err = experiment.NewWorld(o.Seed, sim.Options{
@@ -199,9 +201,8 @@ func (t *Testbed) Inspect(look func(*sim.World)) {
 	look(t.world)
 }
 
-// Run plays the scenario. If the context ends first, the result covers the time until then.
-// No process or connection outlasts it.
-func (t *Testbed) Run(ctx context.Context) (Result, error) {
+// Run plays the scenario until it or the context ends. No process or connection outlasts it.
+func (t *Testbed) Run(ctx context.Context) error {
 	t.outbox = backhaul.NewOutbox(backhaul.OutboxConfig{})
 	defer t.outbox.Close()
 	if t.options.Broker.URL != "" {
@@ -235,17 +236,15 @@ func (t *Testbed) Run(ctx context.Context) (Result, error) {
 	})
 	err := cast.Wait()
 	stopServing()
-	if served := channel.Wait(); err == nil {
-		err = served
-	}
+	return cmp.Or(channel.Wait(), err)
+}
 
+// Result follows Run, once the real nodes' records have been [Testbed.Heard]. It covers the time
+// that was played.
+func (t *Testbed) Result() Result {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.field.replay(t.epoch, t.world.Observe)
-	return t.result(), err
-}
-
-func (t *Testbed) result() Result {
 	cut := t.world.Now() < t.experiment.Scenario.Duration
 	if cut {
 		t.world.Metrics().Cut(t.world.Now())
@@ -275,12 +274,14 @@ func (t *Testbed) stop(interrupted bool) {
 	}
 }
 
-// offer hands a flow's packet to an emulated node. A real node follows a plan of its own.
+// offer hands a flow's packet to an emulated node. A real node follows a plan of its own,
+// and its packets count as lost until it has first joined.
 func (t *Testbed) offer(from frame.NodeID, m mesh.Message) {
-	if t.Kind(from) == event.Real {
-		return
+	taken := t.antenna(from).seen
+	if process := t.agents[from]; process != nil {
+		taken = process.Offer(m.To, len(m.Payload))
 	}
-	if a := t.agents[from]; a == nil || !a.Offer(m.To, len(m.Payload)) {
+	if !taken {
 		t.world.Metrics().Missed(t.world.Now())
 	}
 }

@@ -70,11 +70,10 @@ func (b *bed) start(t *testing.T, e *sim.Experiment, seed uint64) *bed {
 	ctx, interrupt := context.WithCancel(t.Context())
 	results := make(chan testbed.Result)
 	go func() {
-		result, err := b.Run(ctx)
-		if err != nil {
+		if err := b.Run(ctx); err != nil {
 			t.Error(err)
 		}
-		results <- result
+		results <- b.Result()
 	}()
 	b.interrupt, b.wait = interrupt, func() testbed.Result { return <-results }
 	return b

@@ -12,7 +12,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,6 +22,7 @@ import (
 	"github.com/dipper-radio/dipper/sim"
 	"github.com/dipper-radio/dipper/sim/metrics"
 	"github.com/dipper-radio/dipper/sim/testbed"
+	"github.com/dipper-radio/dipper/trial"
 	"github.com/dipper-radio/dipper/trial/dashboard"
 	"github.com/dipper-radio/dipper/trial/store"
 )
@@ -31,9 +31,9 @@ import (
 type Options struct {
 	testbed.Options
 
-	Dashboard net.Listener
-	Operator  ed25519.PrivateKey // starts the flows of real nodes
-	Capture   *sim.Capture       // may be nil; Run closes it
+	Browsers net.Listener       // for the dashboard
+	Operator ed25519.PrivateKey // starts the flows of real nodes
+	Capture  *sim.Capture       // may be nil; Run closes it
 }
 
 type rehearsal struct {
@@ -42,10 +42,9 @@ type rehearsal struct {
 	testbed    *testbed.Testbed
 	store      *store.Store
 	info       store.Info
-
-	dashboard atomic.Pointer[dashboard.Dashboard] // nil until the start
-	started   chan struct{}
-	attacked  bool
+	dashboard  *dashboard.Dashboard
+	field      *field // nil without real nodes
+	attacked   bool
 
 	// later takes the writes that wait for the disk, which the channel must not.
 	later chan func() error
@@ -54,7 +53,7 @@ type rehearsal struct {
 // Run plays a scenario, and leaves its store and results in the directory. The result is nil if
 // the run never started.
 func Run(ctx context.Context, e *sim.Experiment, o Options) (_ *testbed.Result, err error) {
-	r := &rehearsal{Options: o, experiment: e, started: make(chan struct{}), later: make(chan func() error, 4096)}
+	r := &rehearsal{Options: o, experiment: e, later: make(chan func() error, 4096)}
 	r.Observer = r
 	if o.Capture != nil {
 		r.OnTransmission = o.Capture.Transmitted
@@ -72,27 +71,37 @@ func Run(ctx context.Context, e *sim.Experiment, o Options) (_ *testbed.Result, 
 	}
 	defer func() { err = errors.Join(err, r.store.Close()) }()
 
-	result, err := r.play(ctx)
+	shown := r.info
+	shown.Started = time.Now() // until the real start
+	r.dashboard = dashboard.New(dashboard.Options{
+		Info: shown, Length: e.Scenario.Duration, Secret: rand.Text(), Control: control{r.testbed}, Mark: r.store.Mark,
+	})
+	fmt.Fprintf(r.Story, "Dashboard  %s\n\n", r.dashboard.URL(r.Browsers.Addr()))
+
+	ended, err := r.play(ctx)
 	if r.info.Started.IsZero() {
 		return nil, err
 	}
-	ended := r.info.Started.Add(min(time.Since(r.info.Started), e.Scenario.Duration))
+	if planned := r.info.Started.Add(e.Scenario.Duration); planned.Before(ended) {
+		ended = planned
+	}
+	result := r.testbed.Result()
 	return &result, errors.Join(err, r.store.End(ended), result.Run.Save(o.Dir))
 }
 
-// play runs the testbed beside what serves it. If one fails, all stop.
-func (r *rehearsal) play(ctx context.Context) (result testbed.Result, err error) {
-	serving, stop := context.WithCancel(ctx)
-	group, serving := errgroup.WithContext(serving)
-	group.Go(func() error {
-		select {
-		case <-r.started:
-			return r.dashboard.Load().Serve(serving, r.Dashboard)
-		case <-serving.Done():
-			return nil
-		}
-	})
-	group.Go(func() error {
+// play runs the testbed beside what serves it. If any of that fails, the run ends.
+func (r *rehearsal) play(ctx context.Context) (ended time.Time, err error) {
+	ctx, abort := context.WithCancel(ctx)
+	serving, stop := context.WithCancel(context.Background())
+	var group errgroup.Group
+	serve := func(task func() error) {
+		group.Go(func() error {
+			defer abort()
+			return task()
+		})
+	}
+	serve(func() error { return r.dashboard.Serve(serving, r.Browsers) })
+	serve(func() error {
 		select {
 		case <-r.store.Failed():
 			return errors.New("the run cannot be recorded")
@@ -100,16 +109,29 @@ func (r *rehearsal) play(ctx context.Context) (result testbed.Result, err error)
 			return nil
 		}
 	})
-	group.Go(func() (err error) {
+	serve(func() (err error) {
 		for write := range r.later {
 			err = cmp.Or(err, write())
 		}
 		return err
 	})
-	result, err = r.testbed.Run(serving)
+	if len(r.experiment.Scenario.Nodes.Real) > 0 {
+		r.field = r.newField()
+		serve(func() error {
+			r.field.Run(serving)
+			r.field.Forget()
+			return nil
+		})
+	}
+
+	err, ended = r.testbed.Run(ctx), time.Now()
+	if r.field != nil && !r.info.Started.IsZero() {
+		r.collect()
+	}
 	close(r.later)
+	abort()
 	stop()
-	return result, errors.Join(err, group.Wait())
+	return ended, errors.Join(err, group.Wait())
 }
 
 func (r *rehearsal) describe(w *sim.World) {
@@ -129,12 +151,10 @@ func (r *rehearsal) Start(epoch time.Time) {
 	if r.Capture != nil {
 		r.Capture.Epoch = epoch
 	}
-	d := dashboard.New(dashboard.Options{
-		Info: r.info, Length: r.experiment.Scenario.Duration, Secret: rand.Text(), Control: control{r.testbed}, Mark: r.store.Mark,
-	})
-	r.dashboard.Store(d)
-	close(r.started)
-	fmt.Fprintf(r.Story, "Dashboard  %s\n\n", d.URL(r.Dashboard.Addr()))
+	r.dashboard.Begin(epoch)
+	if r.field != nil {
+		r.field.Order(trial.Orders{Parts: r.field.parts, Start: epoch})
+	}
 	r.later <- func() error { return r.store.Describe(r.info) }
 	r.markSoon(store.Mark{At: epoch, Text: metrics.Before, Phase: true})
 }
@@ -145,13 +165,11 @@ func (r *rehearsal) Record(record event.Record) {
 		arrived = record.Time // exact, even while the channel lags
 	}
 	r.store.Add(record, arrived, nil)
-	if d := r.dashboard.Load(); d != nil {
-		d.Observe(record, arrived)
-	}
+	r.dashboard.Observe(record, arrived)
 }
 
 func (r *rehearsal) markSoon(m store.Mark) {
-	r.dashboard.Load().Marked(m)
+	r.dashboard.Marked(m)
 	r.later <- func() error { return r.store.Mark(m) }
 }
 
@@ -164,7 +182,7 @@ func (r *rehearsal) Jammer(at time.Duration, j testbed.Jammer, news string) {
 	r.markSoon(store.Mark{At: when, Text: news, Jammer: &store.Jammer{ID: j.ID, On: j.On, Position: &j.At}})
 }
 
-func (r *rehearsal) Notice(notice string) { r.dashboard.Load().Notify(notice) }
+func (r *rehearsal) Notice(notice string) { r.dashboard.Notify(notice) }
 
 // control lets the dashboard work the testbed's jammers.
 type control struct{ *testbed.Testbed }

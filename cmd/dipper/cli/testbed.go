@@ -115,10 +115,10 @@ func (f *testbedFlags) run(ctx context.Context, s *scenario.Scenario, story io.W
 	if err != nil {
 		return nil, err
 	}
-	if o.Dashboard, err = f.listenForDashboard(); err != nil {
+	if o.Browsers, err = f.listenForDashboard(); err != nil {
 		return nil, err
 	}
-	defer o.Dashboard.Close()
+	defer o.Browsers.Close()
 	if o.Air, err = f.listenNear(airPort); err != nil {
 		return nil, err
 	}
@@ -132,11 +132,9 @@ func (f *testbedFlags) run(ctx context.Context, s *scenario.Scenario, story io.W
 	}
 	defer func() { err = errors.Join(err, stopBroker(), os.RemoveAll(filepath.Join(o.Dir, brokerDir))) }()
 	if *f.capture != "" {
-		air, err := sim.NewCapture(*f.capture, experiment)
-		if err != nil {
+		if o.Capture, err = sim.NewCapture(*f.capture, experiment); err != nil {
 			return nil, err
 		}
-		o.Capture = air
 	}
 
 	fmt.Fprintf(story, "Results    %s\nBroker     %s, under dipper/%s/\n", o.Dir, o.Broker, o.Network)
