@@ -71,10 +71,7 @@ func (d *adaptive) Sampled(run Run) {
 	if run.Samples <= 0 || !run.Level.Known() {
 		return
 	}
-	level := run.Level
-	if level < lowestLevel || level > highestLevel {
-		level = min(max(level, lowestLevel), highestLevel)
-	}
+	level := readable(run.Level)
 	var s stretch
 	s.samples, s.period = int32(min(run.Samples, mostSamples)), run.Period
 	s.length = time.Duration(run.Samples) * run.Period
@@ -141,11 +138,8 @@ func (d *adaptive) judge(s *stretch) bool {
 }
 
 func (d *adaptive) followAlarm(s *stretch, sign bool) {
-	if sign {
-		d.band.jammed(&d.alarm)
-	}
+	d.band.follow(&d.alarm.presence, s.length, d.alarm.covers(s))
 	if d.alarm.pass(s, sign); !d.alarm.raised {
-		d.band.cleared(&d.alarm)
 		d.load.forget()
 	} else if d.floor.outlasted(d.alarm.height, d.now-d.alarm.since) {
 		d.alarm.raised = false

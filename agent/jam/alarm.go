@@ -27,6 +27,8 @@ type alarm struct {
 
 	period time.Duration // zero unless the jammer has a rhythm
 	duty   float64
+
+	presence presence
 }
 
 func (a *alarm) raise(s *stretch) {
@@ -56,9 +58,12 @@ func (a *alarm) expects(length time.Duration, mean height) bool {
 	return a.raised && length > pulse/2 && length < 2*pulse && !apart(mean, height(a.height)*decibel, samePulse)
 }
 
+// covers reports whether the jammer is on during a stretch.
+func (a *alarm) covers(s *stretch) bool { return s.over.dB() >= a.height/3 }
+
 // pass accounts for a stretch of a raised alarm, which may clear it.
 func (a *alarm) pass(s *stretch, sign bool) {
-	off := one(s.over.dB() < a.height/3) * s.samples
+	off := one(!a.covers(s)) * s.samples
 	a.gap += off
 	a.on += s.samples - off
 	if sign {
@@ -88,41 +93,3 @@ func (a *alarm) pattern() (Kind, float64) {
 		return Constant, 1
 	}
 }
-
-// Band is what the detectors of one node's channels know together. One channel alone cannot tell
-// a sweep from a pulse; a sweep shows as an alarm that ends while another goes on.
-// The zero value is ready.
-type Band struct {
-	now       time.Duration // listened for, on all channels
-	clearedAt time.Duration
-	ended     *alarm // the last to clear, until a move is counted for it
-	moves     int
-	movedAt   time.Duration
-}
-
-// A sweep is forgotten when no move has been seen for this long.
-const sweepMemory = 2 * time.Minute
-
-func (b *Band) advance(by time.Duration) {
-	if b != nil {
-		b.now += by
-	}
-}
-
-func (b *Band) cleared(a *alarm) {
-	if b != nil {
-		b.ended, b.clearedAt = a, b.now
-	}
-}
-
-func (b *Band) jammed(a *alarm) {
-	if b == nil || b.ended == nil || b.ended == a || a.on == 0 || b.now-b.clearedAt > time.Second {
-		return
-	}
-	if b.now-b.movedAt > sweepMemory {
-		b.moves = 0
-	}
-	b.moves, b.movedAt, b.ended = b.moves+1, b.now, nil
-}
-
-func (b *Band) sweeping() bool { return b != nil && b.moves >= 2 && b.now-b.movedAt <= sweepMemory }

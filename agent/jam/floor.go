@@ -12,6 +12,17 @@ const (
 	highestLevel = 21
 )
 
+func readable(level hal.DBm) hal.DBm {
+	switch {
+	case level < lowestLevel:
+		return lowestLevel
+	case level > highestLevel:
+		return highestLevel
+	default:
+		return level
+	}
+}
+
 // The floor is estimated once a block. A slow radio ends its blocks early.
 const (
 	blockSamples  = 512

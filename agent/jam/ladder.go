@@ -112,7 +112,7 @@ func newLadder(env *Env) ladder {
 	switch p := &env.Profile; p.Modem {
 	case "":
 	case hal.LoRa, hal.FSK:
-		l.patience = 2*max(lawfulFrame, p.SendTime(hal.MaxFrame)) + plateauTime
+		l.patience = 2*max(lawfulFrame, p.SendTime(hal.MaxFrame)) + plateauTime*5/4
 		l.steps.frame = l.patience/2 + 2*plateauTime
 	default:
 		l.patience = max(250*time.Millisecond, 8*p.SendTime(hal.MaxFrame))

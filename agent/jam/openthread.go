@@ -65,6 +65,7 @@ func (d *openThread) Sampled(run Run) {
 	if !run.Level.Known() {
 		return
 	}
+	run.Level = readable(run.Level)
 	if !d.verdict.Floor.Known() {
 		d.verdict.Floor = run.Level
 	}

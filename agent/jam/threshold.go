@@ -68,7 +68,7 @@ func (d *threshold) Sampled(run Run) {
 	if run.Receiving || !run.Level.Known() || run.Samples <= 0 {
 		return
 	}
-	d.slide(levelRun{int32(max(run.Level, -1000) * stepsPerDB), int32(min(run.Samples, d.window))})
+	d.slide(levelRun{int32(readable(run.Level) * stepsPerDB), int32(min(run.Samples, d.window))})
 	if d.samples < d.window {
 		return
 	}

@@ -102,12 +102,30 @@ func recordedRows(r *recordings, trials int) []row {
 	}
 }
 
-func simulatedRows(data string, trials int, day time.Duration) []row {
-	constant := func(name string, n network, over hal.DB, within time.Duration) row {
-		return row{fmt.Sprintf("%s, jammer %.0f dB over the floor, within %v", name, over, within), func(m string) (string, error) {
-			o, err := n.constant(m, over, within, max(1, trials/10))
+type constantCase struct {
+	name    string
+	network network
+	over    hal.DB
+	within  time.Duration
+}
+
+func constantCases(data string) []constantCase {
+	quiet, busy := noise(data, "casino-lab"), noise(data, "meyer-heavy")
+	return []constantCase{
+		{"LoRa node in quiet recorded noise", link(lora, 1000, quiet), 10, 5 * time.Second},
+		{"LoRa node in busy recorded noise", link(lora, 1000, busy), 10, 5 * time.Second},
+		{"nRF24's one bit", link(nrf24, 20, quiet), 45, 5 * time.Second},
+		{"RNode's one reading a second", link(rnode, 1000, quiet), 10, 3 * time.Minute},
+		{"RNode's one reading a second", link(rnode, 1000, quiet), 40, 3 * time.Minute},
+	}
+}
+
+func simulatedRows(data string, trials int, day time.Duration) (rows []row) {
+	for _, c := range constantCases(data) {
+		rows = append(rows, row{fmt.Sprintf("%s, jammer %.0f dB over the floor, within %v", c.name, c.over, c.within), func(m string) (string, error) {
+			o, err := c.network.constant(m, c.over, c.within, max(1, trials/10))
 			return o.String(), err
-		}}
+		}})
 	}
 	benign := func(name string, n network) row {
 		return row{fmt.Sprintf("%s for %v", name, day), func(m string) (string, error) {
@@ -118,20 +136,14 @@ func simulatedRows(data string, trials int, day time.Duration) []row {
 			return fmt.Sprintf("%d alarms; %d nodes `congested`", len(r.alarms), len(r.congested)), nil
 		}}
 	}
-	quiet, busy := noise(data, "casino-lab"), noise(data, "meyer-heavy")
-	return []row{
-		constant("LoRa node in quiet recorded noise", link(lora, 1000, quiet), 10, 5*time.Second),
-		constant("LoRa node in busy recorded noise", link(lora, 1000, busy), 10, 5*time.Second),
-		constant("nRF24's one bit", link(nrf24, 20, quiet), 45, 5*time.Second),
-		constant("RNode's one reading a second", link(rnode, 1000, quiet), 10, 3*time.Minute),
-		constant("RNode's one reading a second", link(rnode, 1000, quiet), 40, 3*time.Minute),
-		{"Reactive jammer, within 20 attempts", func(m string) (string, error) {
+	return append(rows,
+		row{"Reactive jammer, within 20 attempts", func(m string) (string, error) {
 			o, delivery, err := reactive(m, 20, trials)
 			return fmt.Sprintf("%v (%.0f%% of attempts succeed)", o, 100*delivery), err
 		}},
 		benign("10 LoRa nodes among lawful strangers", strangers),
 		benign("20 nodes saturating one channel", saturated),
-	}
+	)
 }
 
 // noise is the part of a scenario's area that plays a recording.
