@@ -76,7 +76,7 @@ func (m *fsk) prepareRX() {
 func (m *fsk) collect(regs *snapshot) {
 	flags := regs[fskIRQFlags2]
 	if flags&fskPayloadReady == 0 {
-		m.reading(regs)
+		m.noteLevel(regs)
 		return
 	}
 	var buffer [hal.FSKPacket]byte
@@ -104,13 +104,17 @@ func (m *fsk) pace(regs *snapshot) time.Duration {
 }
 
 func (m *fsk) reading(regs *snapshot) hal.Reading {
-	reading := hal.Reading{Level: hal.DBm(regs[fskRSSI]) / -2, Receiving: underWay(regs)}
-	if reading.Receiving {
-		m.level = reading.Level
-	}
-	reading.Receiving = reading.Receiving || m.link.MidFrame(&m.setup.Profile)
-	return reading
+	m.noteLevel(regs)
+	return hal.Reading{Level: fskLevel(regs), Receiving: underWay(regs) || m.link.MidFrame(&m.setup.Profile)}
 }
+
+func (m *fsk) noteLevel(regs *snapshot) {
+	if underWay(regs) {
+		m.level = fskLevel(regs)
+	}
+}
+
+func fskLevel(regs *snapshot) hal.DBm { return hal.DBm(regs[fskRSSI]) / -2 }
 
 func underWay(regs *snapshot) bool {
 	return regs[fskIRQFlags1]&fskSyncMatch != 0 && regs[fskIRQFlags2]&fskPayloadReady == 0
