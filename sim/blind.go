@@ -14,14 +14,14 @@ import (
 
 // BlindSettings are those of the blind hopping baseline.
 type BlindSettings struct {
-	// Slot is the time on each channel. Zero makes it three times a typical frame's.
+	// Slot is the time on each channel. Zero makes it just hold a typical exchange.
 	Slot time.Duration `yaml:"slot" range:"100us..1m"`
 }
 
 func init() {
 	method.Register(&hop.Hoppers, config.BlindHopping, BlindSettings{}, func(s BlindSettings, env hop.Env) hop.Hopper {
 		if s.Slot == 0 {
-			s.Slot = 2 * env.Pace
+			s.Slot = env.Pace * 11 / 10
 		}
 		return &blind{env: env, length: s.Slot, shuffler: hop.NewShuffler(env.Key, len(env.Channels))}
 	})

@@ -17,7 +17,7 @@ type Air struct {
 	Noise  hal.DBm
 	Jammed bool
 
-	// A jammer that comes and goes hits this share of frames, at this level, which may be unknown.
+	// The jammer hits this share of frames. Its level is given if it is not part of the noise.
 	Hits     float64
 	HitLevel hal.DBm
 }
@@ -105,6 +105,7 @@ func (t *Table) predictIn(n *Neighbor) float64 {
 	}
 	if n.Level.Known() {
 		steady = t.chance(n.Level, t.air.Noise)
+		hit = steady
 		if t.air.Hits > 0 && t.air.HitLevel.Known() {
 			hit = t.chance(n.Level, t.air.HitLevel)
 		}

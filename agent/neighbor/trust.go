@@ -24,9 +24,10 @@ type session struct {
 	claimed   boot         // heard, but not yet proved to be alive
 	replaced  frame.BootID // the one trusted before
 
-	echo     frame.Echo // owed to it, unless addressed to nobody
-	prompts  uint8      // beacons sent early for its sake, of late
-	promptAt time.Duration
+	echo        frame.Echo // owed to it, unless addressed to nobody
+	prompts     uint8      // beacons sent early for its present boot, of late
+	promptAt    time.Duration
+	bootsPaidAt time.Duration // each new boot runs up a debt that time pays off
 }
 
 type issuedNonce struct {
@@ -135,6 +136,9 @@ func (t *Table) receiveClaim(now time.Duration, n *Neighbor, header frame.Header
 		n.replaced, n.trusted, n.trustedAt, n.claimed, n.echo = n.trusted.id, claim, now, boot{}, frame.Echo{}
 		return t.accept(now, n, rx)
 	}
+	if claim.id != n.claimed.id {
+		t.restarted(now, n)
+	}
 	if n.claimed = claim; !n.Up {
 		n.Heard = now
 	}
@@ -142,6 +146,15 @@ func (t *Table) receiveClaim(now time.Duration, n *Neighbor, header frame.Header
 	t.config.Counters.Unauthentic++
 	t.heard.Sender = n
 	return &t.heard, Unproved
+}
+
+// restarted gives a new boot prompt answers, unless new boots keep coming.
+func (t *Table) restarted(now time.Duration, n *Neighbor) {
+	const freeBoots = 4
+	price := t.config.Period / 2
+	if n.bootsPaidAt = max(n.bootsPaidAt, now); n.bootsPaidAt < now+freeBoots*price {
+		n.bootsPaidAt, n.prompts, n.promptAt = n.bootsPaidAt+price, 0, now
+	}
 }
 
 // remind challenges again a boot that addresses this node, whose answer must have been lost.

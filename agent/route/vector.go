@@ -156,7 +156,8 @@ func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
 	}
 	if d.offers[slot] != o {
 		d.offers[slot] = o
-		if slot == d.via || v.links[slot].cost+o.metric.cost() < d.route.metric.cost() {
+		link, theirs, ours := v.links[slot].cost, o.metric.cost(), d.route.metric.cost()
+		if slot == d.via || link+theirs < ours {
 			v.choose(now, d)
 		}
 	}

@@ -140,12 +140,24 @@ func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []
 		}
 		if d != nil {
 			v.offered(now, d, from.Slot, o)
+			if w.first == frame.Nobody {
+				v.correct(now, d, from.Slot, o)
+			}
 		}
 	}
 	v.withdraw(now, from.Slot, max(passed+1, w.first), w.last)
 	for ; len(requests) > 0; requests = requests[requestSize:] {
 		id, asked := readRequest(requests)
 		v.requested(now, from, id, asked)
+	}
+}
+
+// correct repeats a route for a neighbour whose news shows that it has missed it.
+func (v *Vector) correct(now time.Duration, d *destination, slot int, theirs offer) {
+	const margin = 1.2
+	ours := d.told
+	if theirs.metric != unreachable && !theirs.seq.newerThan(ours.seq) && margin*(ours.metric.cost()+v.links[slot].cost) < theirs.metric.cost() {
+		v.announce(now, d)
 	}
 }
 

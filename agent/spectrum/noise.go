@@ -7,10 +7,13 @@ import (
 )
 
 // noiseMeter follows the level that a channel keeps between transmissions, jamming included.
-// It takes the lower third of each block of readings, and believes a rise only when two blocks
+// It takes a low quantile of each block of readings, and believes a rise only when two blocks
 // agree, so that a busy spell is not mistaken for noise. No detector has a say: carrier sense and
 // link margins work the same under all of them.
 type noiseMeter struct {
+	block time.Duration
+	part  int32 // 3 takes the level under which a third of a block's readings lie
+
 	level    hal.DBm
 	previous hal.DBm // the last block's
 
@@ -28,7 +31,7 @@ const (
 )
 
 // add takes a run of readings, and reports whether the level has changed.
-func (m *noiseMeter) add(level hal.DBm, samples int, span, block time.Duration) bool {
+func (m *noiseMeter) add(level hal.DBm, samples int, span time.Duration) bool {
 	const minSamples = 3
 	bin := uint8(min(max(level-bottomBin+0.5, 0), bins-1))
 	if m.samples == 0 {
@@ -38,17 +41,17 @@ func (m *noiseMeter) add(level hal.DBm, samples int, span, block time.Duration) 
 	count := int32(min(samples, 1<<20))
 	m.bins[bin] += count
 	m.samples += count
-	if m.span += span; m.span < block || m.samples < minSamples {
+	if m.span += span; m.span < m.block || m.samples < minSamples {
 		return false
 	}
 
 	bin = m.low
-	for below := m.bins[bin]; 3*below < m.samples; below += m.bins[bin] {
+	for below := m.bins[bin]; m.part*below < m.samples; below += m.bins[bin] {
 		bin++
 	}
 	clear(m.bins[m.low : m.top+1])
 	latest := hal.DBm(bin) + bottomBin
-	if span >= 2*block {
+	if span >= 2*m.block {
 		m.previous = latest
 	}
 	agreed := min(latest, m.previous)

@@ -37,7 +37,9 @@ type Spectrum struct {
 	index  hop.Channel
 	faulty bool
 	period time.Duration // between readings, unless something is suspected
-	block  time.Duration // of readings, for the noise
+
+	believeAt time.Duration // when the last verdict will have held long enough
+	air       neighbor.Air
 
 	channels []channel
 	config   Config
@@ -60,12 +62,15 @@ const (
 // New starts on the first channel.
 func New(config Config) *Spectrum {
 	p := config.Profile
-	s := &Spectrum{config: config, period: calmPeriod}
+	s := &Spectrum{config: config, period: calmPeriod, believeAt: hal.Never}
 	if p.FrameTime > 0 {
 		s.period = min(calmPeriod, p.FrameTime)
 	}
-	s.block = max(4*p.SendTime(hal.MaxFrame), 25*s.period)
-	s.noise.level, s.noise.previous = p.NoiseFloor, p.NoiseFloor
+	s.noise = noiseMeter{level: p.NoiseFloor, previous: p.NoiseFloor, block: max(4*p.SendTime(hal.MaxFrame), 25*s.period), part: 3}
+	if config.Hopper != nil {
+		// What counts is the best of the channels, so a block spans many slots.
+		s.noise.block, s.noise.part = 8*s.noise.block, 12
+	}
 
 	floors := readFloors(config.Saved, p)
 	start := func(frequency hal.Hertz, band *jam.Band) channel {
@@ -135,7 +140,7 @@ func (s *Spectrum) Sampled(now time.Duration, run jam.Run) {
 	}
 	s.used.detector.Sampled(run)
 	measured := run.Level.Known() && !run.Receiving
-	s.judge(now, measured && s.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period, s.block))
+	s.judge(now, measured && s.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period))
 }
 
 // Probed takes a single reading of a channel that the node may not stay on. It stands for the time
@@ -181,26 +186,33 @@ func (s *Spectrum) judge(now time.Duration, noiseChanged bool) {
 	if news {
 		s.report(s.tuned)
 	}
-	if !changed && !noiseChanged {
+	if changed {
+		s.believeAt = now + s.noise.block
+	}
+	// Links follow a verdict only once it has held for a while, whatever the detector.
+	if now >= s.believeAt {
+		s.believeAt = hal.Never
+		s.air = airOf(v)
+	} else if !noiseChanged {
 		return
 	}
-	air := neighbor.Air{Noise: s.noise.level, Jammed: v.State == jam.Jammed, HitLevel: v.Level}
-	if air.Jammed {
-		air.Hits = shareHit(v)
-	}
-	s.config.Listener.AirChanged(now, air)
+	s.air.Noise = s.noise.level
+	s.config.Listener.AirChanged(now, s.air)
 }
 
-// shareHit is more than a pulsed jammer's duty, because a pulse spoils every frame that it touches.
-func shareHit(v jam.Verdict) float64 {
+// airOf makes a first guess at what a jammer does to frames, which links correct from their record.
+func airOf(v jam.Verdict) neighbor.Air {
+	air := neighbor.Air{Jammed: v.State == jam.Jammed, HitLevel: v.Level}
 	switch v.Kind {
 	case jam.Pulse, jam.Sweep:
-		return min(1.5*v.Duty, 0.9)
+		// Carrier sense dodges long pulses, and one pulse hits both ends of a link at once.
+		air.Hits = v.Duty / 2
 	case jam.Reactive:
-		return 0.6
-	default:
-		return 1
+		air.Hits = 0.4
+	case jam.Constant:
+		air.Hits, air.HitLevel = 1, hal.UnknownLevel() // the noise says it better
 	}
+	return air
 }
 
 func (s *Spectrum) report(c *channel) {
