@@ -34,7 +34,7 @@ var rungShapes = [rungs]rungShape{
 	blastRung:  {low: 38 * decibel, high: tallest, atFloor: 34, under: 17, limit: 34, slowLimit: 16},
 	strongRung: {low: 20 * decibel, high: tallest, atFloor: 64, under: 4, limit: 256, slowLimit: 32},
 	steadyRung: {low: 4 * decibel, high: tallest, atFloor: 80, under: 16, limit: 448, slowLimit: 64},
-	dipRung:    {low: 9 * decibel / 2, high: 12 * decibel, atFloor: 10, under: 0.75, limit: 80, slowLimit: 80},
+	dipRung:    {low: 9 * decibel / 2, high: 12 * decibel, atFloor: 10, under: 0.75, limit: 120, slowLimit: 120},
 }
 
 // Sums are kept in parts of a sample.

@@ -82,6 +82,7 @@ func (f *detectFlags) options() (o replay.Options, err error) {
 	if o.Env.Floor >= 0 || o.Env.Floor < -170 {
 		return o, &input.Error{File: "--floor", Problem: "no receiver has this floor", Remedy: "give a level such as -98dBm"}
 	}
+	usual := "adaptive"
 	if f.node != "" {
 		node, err := config.LoadNode(f.node, nil)
 		if err != nil {
@@ -92,10 +93,11 @@ func (f *detectFlags) options() (o replay.Options, err error) {
 			return o, err
 		}
 		mesh := template.Mesh()
+		usual = node.Detector
 		o.Detector, o.Env.Profile, o.Env.Radio = mesh.Detector, mesh.Profile, mesh.Radio
 	}
 	if o.Detector == nil || f.method != "" || len(*f.settings) > 0 {
-		if o.Detector, err = f.detector(); err != nil {
+		if o.Detector, err = f.detector(cmp.Or(f.method, usual)); err != nil {
 			return o, err
 		}
 	}
@@ -105,8 +107,8 @@ func (f *detectFlags) options() (o replay.Options, err error) {
 	return o, err
 }
 
-func (f *detectFlags) detector() (func(jam.Env) jam.Detector, error) {
-	name, names := cmp.Or(f.method, "adaptive"), jam.Detectors.Names()
+func (f *detectFlags) detector(name string) (func(jam.Env) jam.Detector, error) {
+	names := jam.Detectors.Names()
 	if !slices.Contains(names, name) {
 		return nil, &input.Error{File: "--method", Problem: fmt.Sprintf("there is no detector %.40q", name), Remedy: yamldoc.Suggest(name, names)}
 	}
