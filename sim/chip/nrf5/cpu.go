@@ -41,7 +41,7 @@ func newCPU(m *machine) (cpu, error) {
 		failure(C.uc_mem_map(p.c.engine, 0, flashSize, C.UC_PROT_READ|C.UC_PROT_EXEC)),
 		failure(C.uc_mem_map(p.c.engine, ramBase, C.size_t(m.kind.ram), C.UC_PROT_READ|C.UC_PROT_WRITE)),
 		p.write(0, m.image),
-		p.write(ramBase, bytes.Repeat([]byte{0xA5}, m.kind.ram)), // RAM does not start empty
+		p.write(ramBase, bytes.Repeat([]byte{0xA5}, m.kind.ram)),                     // RAM does not start empty
 		failure(C.uc_reg_write(p.c.engine, C.UC_ARM_REG_SP, unsafe.Pointer(&stack)))) //nolint:gocritic // in code that cgo writes
 	for _, base := range []C.uint32_t{0x1000_0000, 0x4000_0000, 0x5000_0000, 0xE000_0000, 0xF000_0000} {
 		err = errors.Join(err, failure(C.cpu_map_bus(p.c, C.uintptr_t(p.owner), base, 0x2_0000)))
