@@ -8,6 +8,11 @@ import (
 	"strings"
 )
 
+// Policy is the table that nodes start from. 'make policy' trains it anew.
+//
+//go:embed policy.table
+var Policy []byte
+
 //go:embed scenarios
 var scenarios embed.FS
 

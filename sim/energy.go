@@ -29,8 +29,7 @@ func (w *World) newEnergy() *energy {
 	case config.FirstOrder:
 		// Power is fixed, so every bit pays the amplifier for the radio's whole range.
 		const electronics, amplifier = 50e-9, 0.1e-9 // per bit, and per bit and square metre
-		budget := w.Power().Over(w.Template.Emission.Profile.Sensitivity()) + 2*w.Template.Emission.AntennaGain
-		reach := hal.Joules(w.medium.Config().Propagation.Range(budget))
+		reach := hal.Joules(w.reach())
 		e.perByteSent, e.perByteHeard = 8*(electronics+amplifier*reach*reach), 8*electronics
 	case config.Datasheet:
 		e.useDatasheet()
@@ -63,6 +62,12 @@ func (e *energy) useDatasheet() {
 
 func (e *energy) sent(s *station, p *virtual.Packet) {
 	e.spend(s, e.perByteSent*hal.Joules(len(p.Data))+hal.Joules(e.sendingWatts*p.Airtime.Seconds()))
+}
+
+// jammed charges noise like the bytes that could have been sent meanwhile.
+func (e *energy) jammed(s *station, span time.Duration) {
+	bytes := hal.MaxFrame * span.Seconds() / e.w.Template.Emission.Profile.Airtime(hal.MaxFrame).Seconds()
+	e.spend(s, e.perByteSent*hal.Joules(bytes)+hal.Joules(e.sendingWatts*span.Seconds()))
 }
 
 func (e *energy) received(s *station, bytes int) { e.spend(s, e.perByteHeard*hal.Joules(bytes)) }

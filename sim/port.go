@@ -39,11 +39,23 @@ func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
 			to.receive(data, a)
 		}
 	}
+	if len(w.spies) == 0 || control || !from.sendsData(data) {
+		return
+	}
 	for _, spy := range w.spies {
-		if attempted, failed := spy.Attempt(from.antenna, power, w.arrivals); attempted && !control {
+		if attempted, failed := spy.Attempt(from.antenna, power, w.arrivals); attempted {
 			w.spying.Try(w.now, failed)
 		}
 	}
+}
+
+// sendsData reports whether a packet is of a data frame: no other is worth eavesdropping.
+func (s *station) sendsData(packet []byte) bool {
+	if s.port == nil {
+		packet = s.frame
+	}
+	header, err := frame.ReadHeader(packet)
+	return err == nil && header.Kind == frame.KindData
 }
 
 // Port is a remote node's antenna. It acts as a [virtual.Port] does, at the world's present time.

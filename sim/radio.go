@@ -26,6 +26,8 @@ type radio struct {
 	freeSlots int // that an RNode still waits for
 	backoff   int // the part of those that a busy channel does not restore
 
+	noise time.Duration // how long it jams
+
 	framing *framing // nil where a frame is its own packet
 }
 
@@ -46,6 +48,8 @@ const (
 	contending            // an RNode runs its own CSMA
 	keying                // committed, and deaf, but not yet radiating
 	sending
+	arming // about to jam
+	jamming
 )
 
 // Delays of a Linux host and its chip. The ideal radio has none.
@@ -73,7 +77,7 @@ func (s *station) powerUp() {
 }
 
 func (s *station) powerDown() {
-	if s.state == sending {
+	if s.state == sending || s.state == jamming {
 		s.w.medium.End(s.w.now, s.antenna, nil) // a packet that is cut short reaches nobody
 	}
 	s.deafen()
@@ -147,6 +151,10 @@ func (s *station) stepRadio() {
 		s.beginPacket()
 	case sending:
 		s.endPacket()
+	case arming:
+		s.beginNoise()
+	case jamming:
+		s.endNoise()
 	}
 }
 

@@ -36,6 +36,7 @@ type station struct {
 	radio
 
 	random *rand.Rand // for the host's delays
+	spare  int        // its number among the nodes that no flow needs, or 0
 	boots  int
 	name   event.Boot
 	seq    uint64

@@ -105,6 +105,8 @@ func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	if err := w.addFlows(); err != nil {
 		return nil, err
 	}
+	w.numberSpares()
+	w.measureUtility()
 	w.startMobility()
 	for _, s := range w.stations {
 		if s.port == nil {

@@ -16,7 +16,7 @@ type ThresholdSettings struct {
 	Margin hal.DB   `yaml:"margin"` // over the profile's noise floor
 	Level  *hal.DBm `yaml:"level"`  // replaces the margin
 
-	// Window is how many samples are averaged. Zero means 128, or 4 on a radio with fixed slots.
+	// Window is how many samples are averaged. Zero means 128.
 	Window int `yaml:"window"`
 }
 
@@ -36,12 +36,11 @@ func NewThreshold(s ThresholdSettings, env Env) Detector {
 	if s.Level != nil {
 		d.level = *s.Level
 	}
-	switch {
-	case d.window > 0:
-	case env.Profile.FrameTime > 0:
-		d.window = 4
-	default:
+	if d.window == 0 {
 		d.window = 128
+	}
+	if env.Profile.FrameTime > 0 {
+		return &sustained{threshold: *d}
 	}
 	d.runs = make([]levelRun, d.window)
 	return d
@@ -103,6 +102,29 @@ func (d *threshold) slide(newest levelRun) {
 func (d *threshold) Observed(Frame)   {}
 func (d *threshold) Verdict() Verdict { return d.verdict }
 func (d *threshold) Suspicious() bool { return false }
+
+// sustained is the threshold on a radio with fixed slots, as in the jamming paper: the level must
+// hold for the whole window. There a node senses far more frames than it can decode, and a mean
+// would take its own network's traffic for a jammer.
+type sustained struct{ threshold }
+
+func (d *sustained) Sampled(run Run) {
+	if run.Receiving || !run.Level.Known() || run.Samples <= 0 {
+		return
+	}
+	if !d.level.Known() {
+		d.level = d.verdict.Floor.Plus(d.margin)
+	}
+	switch {
+	case run.Level < d.level:
+		d.samples, d.verdict = 0, steadyVerdict(false, d.verdict.Floor, run.Level)
+	case d.samples < d.window:
+		d.samples += min(run.Samples, d.window)
+		d.verdict = steadyVerdict(d.samples >= d.window, d.verdict.Floor, run.Level)
+	case run.Level < d.verdict.Level:
+		d.verdict.Level = run.Level
+	}
+}
 
 // steadyVerdict is the judgement of a detector that knows only constant jammers.
 func steadyVerdict(jammed bool, floor, level hal.DBm) Verdict {

@@ -19,6 +19,7 @@ const (
 	awaitingCTS
 	awaitingData
 	awaitingAck
+	jamming
 	stopped
 )
 
@@ -33,12 +34,12 @@ type MAC struct {
 	Config
 	timing
 	tuner
+	roles
 
 	job      *Job
 	again    *Job // a broadcast that has yet to go out on another channel
 	result   Result
-	deferred int  // times in a row that the channel was busy
-	declined bool // the policy chose to wait, which it may not do twice running
+	deferred int // times in a row that the channel was busy
 
 	out       outgoing
 	caller    frame.NodeID // whose RTS was answered
@@ -75,7 +76,7 @@ func (m *MAC) Want(at time.Duration) { m.wanted = min(m.wanted, at) }
 func (m *MAC) Deadline() time.Duration {
 	switch m.state {
 	case idle:
-		return min(m.homeAt, max(m.wanted, m.hold))
+		return min(m.homeAt, m.rolesAt, max(m.wanted, m.hold))
 	case sending, tuning, stopped:
 		return hal.Never
 	default:
@@ -90,6 +91,9 @@ func (m *MAC) Wake(now time.Duration) {
 	}
 	if m.state == idle && (now < m.homeAt || m.goHome(now)) && now >= max(m.wanted, m.hold) {
 		m.contend(now)
+	}
+	if m.state == idle && now >= m.rolesAt {
+		m.playRole(now)
 	}
 }
 
@@ -124,7 +128,7 @@ func (m *MAC) contend(now time.Duration) {
 		return
 	}
 	handshake = handshake && m.earliest(now, airtime+m.replyAirtime, hal.Ordinary) == now
-	if job.Kind == frame.KindData && !m.chooses(policy.Transmit, policy.Situation{Attempts: job.Attempts}) {
+	if job.Kind == frame.KindData && job.To != frame.Everyone && !m.chooses(now, policy.Transmit) {
 		m.hold = now + m.slots(contentionWindow)
 		return
 	}
@@ -138,13 +142,6 @@ func (m *MAC) contend(now time.Duration) {
 
 func (m *MAC) earliest(now, airtime time.Duration, claim hal.Claim) time.Duration {
 	return m.Limiter.Earliest(now, m.Spectrum.Frequency(m.Spectrum.Index()), airtime, claim)
-}
-
-// chooses asks the policy whether to take a role or wait.
-func (m *MAC) chooses(role policy.Role, s policy.Situation) bool {
-	s.Queued = m.Client.Backlog()
-	m.declined = !m.declined && m.Policy.Choose(s, role.Or(policy.Wait)) == policy.Wait
-	return !m.declined
 }
 
 // transmit is the one way onto the air. Its callers have asked the limiter.
@@ -171,7 +168,7 @@ func (m *MAC) Transmitted(now time.Duration, outcome Outcome) {
 	if m.state != sending {
 		return
 	}
-	if outcome == Busy {
+	if m.noteSent(now, outcome); outcome == Busy {
 		m.deferred++
 		m.state, m.job, m.hold = idle, nil, now+m.slots(contentionWindow*min(1+m.deferred/2, 4))
 		m.Spectrum.Observed(now, jam.Frame{Fate: jam.Deferred, Margin: hal.UnknownSNR()})
@@ -231,7 +228,7 @@ func (m *MAC) finish(now time.Duration) {
 
 // Received takes a trusted frame.
 func (m *MAC) Received(now time.Duration, h *neighbor.Heard) {
-	if h.To != m.ID {
+	if m.noteHeard(now, h); h.To != m.ID {
 		m.overheard(now, h)
 		return
 	}
@@ -240,13 +237,15 @@ func (m *MAC) Received(now time.Duration, h *neighbor.Heard) {
 	case h.Kind == frame.KindRTS && len(h.Body) == 1:
 		m.receivedRTS(now, h)
 	case h.Kind == frame.KindCTS && m.state == awaitingCTS && fromPeer:
-		m.transmit(now, frame.KindData, h.From, m.job.Body, m.job.Control, false)
+		if m.proceeds(now) {
+			m.transmit(now, frame.KindData, h.From, m.job.Body, m.job.Control, false)
+		}
 	case h.Kind == frame.KindData:
 		m.receivedData(now, h)
 	case h.Kind == frame.KindAck && m.state == awaitingAck && fromPeer:
 		if ack, err := frame.ReadAck(h.Body); err == nil && ack.Of == m.reference {
 			m.result.Answered, m.result.Ack = true, ack
-			m.Policy.Succeeded()
+			m.Policy.Observe(policy.Succeeded)
 			m.finish(now)
 		}
 	}
@@ -271,7 +270,7 @@ func (m *MAC) overheard(now time.Duration, h *neighbor.Heard) {
 // free ends any wait, because a frame for this node shows that the awaited one is not coming.
 // It reports whether the radio can answer.
 func (m *MAC) free(now, airtime time.Duration) bool {
-	if m.state == sending || m.state == tuning || m.state == stopped {
+	if m.state == sending || m.state == jamming || m.state == tuning || m.state == stopped {
 		return false
 	}
 	if m.state != idle {
@@ -282,7 +281,7 @@ func (m *MAC) free(now, airtime time.Duration) bool {
 
 func (m *MAC) receivedRTS(now time.Duration, h *neighbor.Heard) {
 	promised := m.state == awaitingData && h.From != m.caller
-	if promised || now < m.reserved || !m.free(now, 2*m.replyAirtime) || !m.chooses(policy.Receive, policy.Situation{RTSForUs: true}) {
+	if promised || now < m.reserved || !m.free(now, 2*m.replyAirtime) || !m.chooses(now, policy.Receive) {
 		return
 	}
 	m.transmit(now, frame.KindCTS, h.From, h.Body, false, false)
@@ -291,7 +290,7 @@ func (m *MAC) receivedRTS(now time.Duration, h *neighbor.Heard) {
 
 func (m *MAC) receivedData(now time.Duration, h *neighbor.Heard) {
 	if m.state == awaitingData {
-		m.Policy.Succeeded()
+		m.Policy.Observe(policy.Succeeded)
 	}
 	canAnswer := m.free(now, m.replyAirtime)
 	ack := m.Client.Take(now, h)

@@ -82,8 +82,8 @@ func New(config Config, host Host) *Node {
 
 // Use changes the routing method and the policy. Either may be nil, to keep the one in use.
 func (n *Node) Use(now time.Duration, router func(route.Env) route.Router, chooser func(policy.Env) policy.Policy) {
-	if chooser != nil {
-		n.mac.Policy = chooser(policy.Env{Rand: n.rand, Saved: n.config.Saved[savedPolicy]})
+	if chooser != nil && n.mac.Adopt(now, chooser, policy.Env{Rand: n.rand, Saved: n.config.Saved[savedPolicy]}).Bystander {
+		router = route.Bystander
 	}
 	if router != nil {
 		n.router = router(route.Env{

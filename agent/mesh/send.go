@@ -51,6 +51,9 @@ func (n *Node) MaxPayload() int {
 // HasRoom reports whether Send would queue another message for a destination.
 func (n *Node) HasRoom(to frame.NodeID) bool { return n.traffic.queue.HasRoom(n.config.ID, to) }
 
+// Backlog counts the packets in the node's care.
+func (n *Node) Backlog() int { return n.traffic.queue.Len() }
+
 // Send queues a message.
 func (n *Node) Send(now time.Duration, m Message) (frame.PacketID, error) {
 	switch {
@@ -243,8 +246,6 @@ func (n parts) Retry(now time.Duration) {
 		n.mac.Want(now)
 	}
 }
-
-func (n parts) Backlog() int { return n.traffic.queue.Len() }
 
 func (n parts) Queued(id frame.PacketID) *queue.Packet { return n.traffic.queue.Find(id) }
 

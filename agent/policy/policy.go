@@ -1,4 +1,6 @@
 // Package policy chooses a node's role among those that the MAC permits.
+//
+// The roles, features, rewards and learners are those of the jamming paper: see docs/papers.md.
 package policy
 
 import (
@@ -9,11 +11,11 @@ import (
 
 // Policy is one way of choosing.
 type Policy interface {
-	// Choose picks one of at least two permitted roles.
-	Choose(s Situation, permitted Roles) Role
+	// Choose picks one of the permitted roles. Any other answer counts as [Wait].
+	Choose(s *Situation, permitted Roles) Role
 
-	// Succeeded says that a data frame got across through the last choice.
-	Succeeded()
+	// Observe says what has come of the last choice.
+	Observe(Outcome)
 }
 
 // Saver is a policy with something to keep for the next boot, which finds it in [Env.Saved].
@@ -21,10 +23,23 @@ type Saver interface {
 	Save() []byte
 }
 
+// Combatant is a policy that asks for more than the MAC's usual questions.
+type Combatant interface {
+	Stance() Stance
+}
+
+// Stance is what a [Combatant] asks for. It is granted on the simulated channel only.
+type Stance struct {
+	Jams      Roles // the jamming roles that it would take
+	Unmasked  bool  // it chooses among all its roles in every slot, whatever CSMA/CA permits
+	Bystander bool  // its node relays nothing
+}
+
 // Env is what a policy knows of its node.
 type Env struct {
 	Rand  *rand.Rand
 	Saved []byte
+	Arena *Arena // nil except on the simulated channel
 }
 
 // Policies holds the choices for the "policy" setting.
@@ -35,10 +50,10 @@ type Role uint8
 
 // The roles.
 const (
-	Transmit Role = iota
-	Receive
-	CooperativeJam
-	AdversarialJam
+	Transmit       Role = iota
+	Receive             // answer an RTS, and take the data
+	CooperativeJam      // hide a neighbour's data from eavesdroppers
+	AdversarialJam      // spoil the other side's traffic
 	Wait
 
 	roleCount
@@ -47,37 +62,66 @@ const (
 // Roles is a set of roles.
 type Roles uint8
 
-// Or adds another role to a set of one.
-func (r Role) Or(other Role) Roles { return 1<<r | 1<<other }
+// Sets of roles.
+const (
+	PeacefulRoles Roles = 1<<Transmit | 1<<Receive | 1<<Wait
+	JammingRoles  Roles = 1<<CooperativeJam | 1<<AdversarialJam
+)
+
+// Alone is the set of one role.
+func (r Role) Alone() Roles { return 1 << r }
+
+// OrWait is the set of a role and [Wait].
+func (r Role) OrWait() Roles { return 1<<r | 1<<Wait }
 
 // Has reports whether a role is in the set.
-func (s Roles) Has(r Role) bool { return s&(1<<r) != 0 }
+func (s Roles) Has(r Role) bool { return s&r.Alone() != 0 }
 
-// Situation is what the MAC knows when it asks.
-type Situation struct {
-	Queued   int // packets
-	Attempts int // that have failed for the packet at hand
+// Outcome is what a node learns of a choice after making it.
+type Outcome uint8
 
-	RTSForUs, RTSForOther bool
-	CTSForUs, CTSForOther bool
-}
+// The outcomes.
+const (
+	Deferred  Outcome = iota // the channel was busy, so nothing went out
+	Cleared                  // the RTS has been answered
+	Succeeded                // the data that the node sent, invited or shielded has got across
+)
 
 func init() {
 	method.Register(&Policies, "scripted", method.None{}, func(method.None, Env) Policy { return scripted{} })
+	method.Register(&Policies, "fixed-roles", FixedSettings{Share: 0.2}, newFixed)
 }
 
 // scripted is plain CSMA/CA: it sends and answers whenever it may.
 type scripted struct{}
 
-func (scripted) Choose(_ Situation, permitted Roles) Role {
-	switch {
-	case permitted.Has(Transmit):
-		return Transmit
-	case permitted.Has(Receive):
-		return Receive
-	default:
-		return Wait
+func (scripted) Choose(_ *Situation, permitted Roles) Role {
+	for role := range Wait {
+		if permitted.Has(role) {
+			return role
+		}
 	}
+	return Wait
 }
 
-func (scripted) Succeeded() {}
+func (scripted) Observe(Outcome) {}
+
+// FixedSettings are those of the baseline with fixed roles.
+type FixedSettings struct {
+	Share float64 `yaml:"share" range:"0..1"` // of all nodes, that jam
+}
+
+// fixed jams whenever its one role has its trigger, and takes no part in the traffic.
+type fixed struct {
+	scripted
+	role Role
+}
+
+func newFixed(s FixedSettings, env Env) Policy {
+	if a := env.Arena; a != nil && a.Spare > 0 && float64(a.Spare) <= s.Share*float64(a.Nodes)+0.5 {
+		return fixed{role: AdversarialJam - Role(a.Spare%2)}
+	}
+	return scripted{}
+}
+
+func (f fixed) Stance() Stance { return Stance{Jams: f.role.Alone(), Bystander: true} }

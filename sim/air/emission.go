@@ -1,6 +1,7 @@
 package air
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
@@ -32,6 +33,15 @@ type Arrival struct {
 // weaker one. Frames of the profile's waveform mask each other by its capture ratio, and
 // everything else masks like noise.
 func (m *Medium) Begin(now time.Duration, from Antenna, tuning virtual.Tuning, power hal.DBm) {
+	m.begin(now, from, tuning, power, 0)
+}
+
+// BeginNoise is [Medium.Begin] for noise, which the antennas before spared cancel.
+func (m *Medium) BeginNoise(now time.Duration, from Antenna, frequency hal.Hertz, power hal.DBm, spared Antenna) {
+	m.begin(now, from, virtual.Tuning{Frequency: frequency}, power, spared)
+}
+
+func (m *Medium) begin(now time.Duration, from Antenna, tuning virtual.Tuning, power hal.DBm, spared Antenna) {
 	a := &m.antennas[from]
 	if a.channel != nil {
 		e := &a.channel.ears[from]
@@ -52,6 +62,10 @@ func (m *Medium) Begin(now time.Duration, from Antenna, tuning virtual.Tuning, p
 		for _, l := range em.links {
 			em.faded = append(em.faded, link{l.to, l.power * m.fader.next()})
 		}
+		em.links = em.faded
+	}
+	if spared > 0 {
+		em.faded = slices.DeleteFunc(append(em.faded[:0], em.links...), func(l link) bool { return l.to < spared })
 		em.links = em.faded
 	}
 

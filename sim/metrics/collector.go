@@ -26,6 +26,7 @@ type Collector struct {
 	violations       *Tally
 	shares, sums     map[string]*Tally
 	values           map[string]float64
+	derived          map[string]Formula
 }
 
 // NewCollector measures a network of so many honest nodes, whose transmissions a region judges.
@@ -33,6 +34,7 @@ func NewCollector(schedule Schedule, nodes int, region hal.Region) *Collector {
 	c := &Collector{
 		schedule: schedule, nodes: nodes, packets: newPackets(), jamming: newJamming(), duty: newDutyAudit(region),
 		shares: map[string]*Tally{}, sums: map[string]*Tally{}, values: map[string]float64{},
+		derived: map[string]Formula{},
 	}
 	c.airtime, c.control, c.violations = c.newTally(), c.newTally(), c.Sum("duty_violations")
 	return c
@@ -52,6 +54,13 @@ func (c *Collector) tally(byName map[string]*Tally, name string) *Tally {
 	}
 	return byName[name]
 }
+
+// Formula works out a metric over a stretch of time, from the others and from the mean number of
+// nodes that were radiating.
+type Formula func(values map[string]float64, radiating float64) float64
+
+// Derive adds a metric that follows from those that are tallied.
+func (c *Collector) Derive(name string, f Formula) { c.derived[name] = f }
 
 // First records a metric of the whole run, which every phase shows. Later values are ignored.
 func (c *Collector) First(name string, value float64) {

@@ -95,6 +95,11 @@ func (c *Collector) valuesOf(shares, sums map[string]*Tally, over span, read fun
 	share("throughput", packets.part, over.seconds())
 	share("airtime_per_delivery_s", read(c.airtime).part, packets.part)
 	share("control_duty", read(c.control).part, over.seconds()*float64(c.nodes))
+	for name, formula := range c.derived {
+		if over.seconds() > 0 {
+			values[name] = formula(values, read(c.airtime).part/over.seconds())
+		}
+	}
 	return values
 }
 
