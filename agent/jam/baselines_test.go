@@ -17,11 +17,16 @@ func named(t *testing.T, name string, env jam.Env) *listener {
 	return listen(build(env))
 }
 
-func TestThresholdReactsWithinAFewSlots(t *testing.T) {
+func TestThresholdOnSlotsTellsAJammerFromTraffic(t *testing.T) {
 	l := named(t, "threshold", jam.Env{Profile: hal.IdealProfile(0, ms, quiet, 5), Floor: hal.UnknownLevel()})
 	l.run(time.Second, quiet+5)
 	l.want(t, jam.Clear, 0)
-	l.run(4*ms, quiet+6)
+	for range 20 {
+		l.run(50*ms, quiet+30)
+		l.run(ms, quiet)
+	}
+	l.want(t, jam.Clear, 0)
+	l.run(128*ms, quiet+6)
 	l.want(t, jam.Jammed, 1)
 	l.run(4*ms, quiet)
 	l.want(t, jam.Clear, 1)
