@@ -13,9 +13,13 @@ import (
 )
 
 const (
-	// syncEvery bounds what a power failure loses and what a crash makes the node send twice.
-	// Records reach the kernel at once, so a killed process loses none of them.
+	// syncEvery bounds what a power failure loses. Records reach the kernel at once, so a killed
+	// process loses none of them.
 	syncEvery = 30 * time.Second
+
+	// cursorEvery bounds what a crash makes the node send twice. Replacing a file wears the card
+	// several times as much as appending to one.
+	cursorEvery = 5 * time.Minute
 
 	retryEvery = 2 * time.Second
 	cursorFile = "sent"
@@ -28,6 +32,7 @@ type writer struct {
 	number   uint64 // of the segment that file holds
 	unsynced bool
 	saved    position
+	savedAt  time.Time
 }
 
 // recover finds what earlier boots left, and starts a new segment after it.
@@ -69,6 +74,7 @@ func (w *writer) run() {
 		case <-syncing.C:
 			failed = w.outcome(w.checkpoint())
 		case <-w.closing:
+			w.savedAt = time.Time{}
 			w.outcome(w.checkpoint())
 			return
 		}
@@ -82,7 +88,7 @@ func (w *writer) outcome(err error) (failed bool) {
 	if errors.Is(err, syscall.ENOSPC) {
 		// Unsent records deserve the room more than sent ones.
 		w.mu.Lock()
-		w.evictOldest(false)
+		w.evictOldest(w.config.Overwrite)
 		w.mu.Unlock()
 	}
 	return err != nil
@@ -173,7 +179,7 @@ func (w *writer) checkpoint() error {
 	w.mu.Lock()
 	sent := w.sent
 	w.mu.Unlock()
-	if sent == w.saved {
+	if sent == w.saved || sent.Segment == w.saved.Segment && time.Since(w.savedAt) < cursorEvery {
 		return nil
 	}
 	cursor, err := json.Marshal(sent)
@@ -181,7 +187,7 @@ func (w *writer) checkpoint() error {
 		err = state.WriteFile(filepath.Join(w.config.Dir, cursorFile), cursor)
 	}
 	if err == nil {
-		w.saved = sent
+		w.saved, w.savedAt = sent, time.Now()
 	}
 	return err
 }

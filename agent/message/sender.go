@@ -98,7 +98,11 @@ func (t *transfer) run() {
 	for t.verdict == 0 && t.persists(t.out) {
 		missing := t.arrived.missing(len(t.fragments))
 		t.sendBurst(missing[:min(size, len(missing))])
-		if t.awaitAnswer(min(wait, time.Until(t.deadline(t.out)))) {
+		limit := time.Until(t.deadline(t.out))
+		if t.obstacle == NoReceipt {
+			limit = max(limit, t.agent.RoundTrip()) // a packet that left at the last moment may yet be answered
+		}
+		if t.awaitAnswer(min(wait, limit)) {
 			size, wait = burst, t.agent.RoundTrip()
 		} else {
 			// Perhaps only the question or its answer was lost, so ask before repeating more.
@@ -118,6 +122,7 @@ func (t *transfer) sendBurst(indices []int) {
 		switch reason {
 		case "":
 			t.advance(t.out, Relayed, "")
+			// Under a duty cycle a burst is slow, so each further fragment counts as progress.
 			if index > 0 && !t.mayHaveLeft.has(index) {
 				t.progress = time.Now()
 			}

@@ -50,6 +50,7 @@ if it has one, and serves status, ping, send and listen on its control socket.`,
 				return child.Obey(ctx, n.Agent, cmd.InOrStdin())
 			})
 		}
+		daemon.ShedMemory()
 		return daemon.Run(ctx, c)
 	}
 	return cmd
