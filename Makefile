@@ -42,5 +42,10 @@ bench: bench-detect
 bench-detect:
 	go run ./sim/bench/detect
 
+bench: bench-agent
+.PHONY: bench-agent
+bench-agent: build
+	go test ./cmd/dipper -run '^$$' -bench Footprint -timeout 20m
+
 clean:
 	rm -rf build
