@@ -102,13 +102,15 @@ func (a *adaptive) Home(now time.Duration) Stay {
 	if now < a.recheckAt {
 		return Stay{Channel: a.home, Until: min(a.recheckAt, a.endsAt)}
 	}
-	loud := a.loud() & (a.probed | a.lasting)
-	c := a.first(&a.order, loud, a.banned, a.avoided)
-	if a.slot%lookEvery == 0 {
-		if unseen := a.first(&a.order, loud&a.probed, a.banned, a.avoided&^a.lasting); !a.probed.has(unseen) {
-			c = unseen
-		}
+	var loud set
+	if a.probed != 0 {
+		loud = a.loud() & a.probed
 	}
+	avoided := a.avoided
+	if a.slot%lookEvery == 0 {
+		avoided &^= a.lasting
+	}
+	c := a.first(&a.order, loud, a.banned, avoided)
 	if !a.probed.has(c) {
 		return Stay{Channel: c, Probe: true, Until: now}
 	}

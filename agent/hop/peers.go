@@ -38,18 +38,17 @@ func (a *adaptive) neighborsBad(now time.Duration) (bad set) {
 	return bad
 }
 
-// presumeClear takes a jammer that has left this node to have left its neighbours too.
-func (a *adaptive) presumeClear(c Channel) {
+func (a *adaptive) forgetPeers() {
 	for i := range a.peers {
-		a.peers[i].bad, a.peers[i].avoided = a.peers[i].bad.with(c, false), a.peers[i].avoided.with(c, false)
+		a.peers[i].bad, a.peers[i].avoided = 0, 0
 	}
-	a.avoided = a.avoided.with(c, false)
+	a.avoided = a.banned
 }
 
 // homeOf is where a neighbour most likely listens. It avoids what this node has told it is bad.
 func (a *adaptive) homeOf(n *neighbor.Neighbor) Channel {
 	p := a.peer(n)
-	return a.first(&a.order, p.bad, p.avoided|a.own(), a.skipped())
+	return a.first(&a.order, a.skipped(), p.bad, p.avoided|a.own())
 }
 
 // schedule is a network's clock, which counts from its oldest node's start, and its salt, which
@@ -98,7 +97,7 @@ func (a *adaptive) readSet(r *frame.Reader) set {
 func (a *adaptive) Heard(now, sent time.Duration, h *neighbor.Heard, standing neighbor.Standing) {
 	r := frame.Reader{Rest: h.Stamp}
 	bad, avoided := a.readSet(&r), a.readSet(&r)
-	if !r.Short && standing == neighbor.Trusted {
+	if !r.Short && standing == neighbor.Trusted && now > a.calmAt {
 		p := a.peer(h.Sender)
 		p.bad, p.avoided = bad, avoided
 	}

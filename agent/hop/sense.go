@@ -14,8 +14,9 @@ type senses struct {
 
 	probed    set // in this slot
 	recheckAt time.Duration
-	lasting   set // loud for so long that neighbours are told
-	banned    set // quiet, but frames die there
+	lasting   set           // loud for so long that neighbours are told
+	calmAt    time.Duration // when the jammers will have kept still for long enough
+	banned    set           // quiet, but frames die there
 }
 
 type channel struct {
@@ -23,6 +24,7 @@ type channel struct {
 	quiet     hal.DBm // the usual one
 	doubted   bool    // one loud reading awaits a second
 	loudSince time.Duration
+	loudRun   uint8
 
 	value       int8 // see [adaptive.Observed]
 	bans        uint8
@@ -40,7 +42,10 @@ func (a *adaptive) loudLevel() hal.DBm {
 	for _, c := range a.channels[1:len(a.env.Channels)] {
 		quiet, reading = min(quiet, c.quiet), min(reading, c.reading)
 	}
-	return max(quiet, reading).Plus(loudAbove)
+	if a.probed == a.all {
+		quiet = max(quiet, reading)
+	}
+	return quiet.Plus(loudAbove)
 }
 
 func (a *adaptive) loud() (loud set) {
@@ -70,20 +75,37 @@ func (a *adaptive) Probed(now time.Duration, index Channel, reading hal.Reading)
 		return
 	}
 	c.reading, c.doubted, a.probed = reading.Level, false, a.probed.with(index, true)
-	if c.quiet += (c.reading - c.quiet) / 4; c.quiet > c.reading.Plus(loudAbove) {
+	// The usual level follows a noisy site, but hardly a jammer that comes and goes.
+	switch {
+	case c.reading < c.quiet.Plus(-loudAbove):
 		c.quiet = c.reading
+	case c.reading > c.quiet.Plus(loudAbove):
+		c.quiet += 0.1
+	default:
+		c.quiet += (c.reading - c.quiet) / 8
 	}
+	a.classify(now, index, c.reading > a.loudLevel())
+}
 
-	loud := c.reading > a.loudLevel()
-	if !loud {
-		c.loudSince = 0
-	} else if c.loudSince == 0 {
-		c.loudSince = now
+// classify finds the lasting channels. A jammer that has left a channel moves, and what nodes say
+// of it is out of date when it is heard, so for a while each goes by its own readings alone.
+func (a *adaptive) classify(now time.Duration, index Channel, loud bool) {
+	const jammerRun = 4 // loud readings in a row
+	c, lasting := &a.channels[index], a.lasting
+	switch {
+	case loud && c.loudRun == 0:
+		c.loudRun, c.loudSince = 1, now
+	case loud:
+		c.loudRun = min(c.loudRun+1, jammerRun)
+		lasting = lasting.with(index, now > a.calmAt && now-c.loudSince > lastingAfter*a.length)
+	case c.loudRun == jammerRun:
+		c.loudRun, lasting, a.calmAt = 0, 0, now+4*lastingAfter*a.length
+		a.forgetPeers()
+	default:
+		c.loudRun = 0
 	}
-	if lasting := loud && now-c.loudSince > lastingAfter*a.length; lasting != a.lasting.has(index) {
-		if a.lasting = a.lasting.with(index, lasting); !lasting {
-			a.presumeClear(index)
-		}
+	if lasting != a.lasting {
+		a.lasting = lasting
 		a.changed(now)
 	}
 }
@@ -100,11 +122,11 @@ func (a *adaptive) Observed(now time.Duration, index Channel, f jam.Frame) {
 	c := &a.channels[index]
 	var reward int
 	switch {
-	case index != a.home || !a.settled || f.Margin < solid:
+	case index != a.home || !a.settled || f.Margin < solid || now < a.calmAt:
 		return
-	case f.Fate == jam.Heard || f.Fate == jam.Answered:
+	case f.Fate == jam.Heard:
 		reward = 127
-	case f.Fate == jam.Damaged || f.Fate == jam.Unanswered:
+	case f.Fate == jam.Damaged:
 		reward = -128
 	default:
 		return

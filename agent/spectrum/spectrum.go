@@ -69,7 +69,7 @@ func New(config Config) *Spectrum {
 	s.noise = noiseMeter{level: p.NoiseFloor, previous: p.NoiseFloor, block: max(4*p.SendTime(hal.MaxFrame), 25*s.period), part: 3}
 	if config.Hopper != nil {
 		// What counts is the best of the channels, so a block spans many slots.
-		s.noise.block, s.noise.part = 8*s.noise.block, 12
+		s.noise.block, s.noise.part = 16*s.noise.block, 12
 	}
 
 	floors := readFloors(config.Saved, p)
