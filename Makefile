@@ -37,6 +37,12 @@ $(ESLINT):
 build/tools/golangci-lint:
 	GOBIN=$(CURDIR)/build/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
+bench: bench-trial
+.PHONY: bench-trial
+bench-trial:
+	go test ./trial/store -run '^$$' -bench Add
+	go test ./trial/store ./trial/locate ./trial/dashboard -p 1 -run '^$$' -bench 'ReadMillion|Holes|Jammers|Panning' -benchtime 1x
+
 bench: bench-detect
 .PHONY: bench-detect
 bench-detect:

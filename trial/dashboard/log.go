@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/jam"
 )
 
@@ -51,10 +52,22 @@ func (d *Dashboard) tell(r event.Record, at time.Duration) {
 	case *event.Delivered:
 		if f := d.traffic.flows[flowEnds{e.Origin, r.Node}]; f != nil && f.bent {
 			f.bent = false
-			d.say(at, plain, "Flow %d → %d goes by %s", e.Origin, r.Node, strings.Trim(fmt.Sprint(f.path), "[]"))
+			d.say(at, plain, "Flow %d → %d goes %s", e.Origin, r.Node, way(f.path))
 		}
 	case fmt.Stringer:
 		d.say(at, plain, "Node %d %s", r.Node, e)
+	}
+}
+
+func way(path []frame.NodeID) string {
+	const mostNamed = 6
+	switch relays := len(path) - 2; {
+	case relays <= 0:
+		return "directly"
+	case relays > mostNamed:
+		return fmt.Sprintf("by %d relays", relays)
+	default:
+		return "by " + strings.Trim(fmt.Sprint(path[1:relays+1]), "[]")
 	}
 }
 

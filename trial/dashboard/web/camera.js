@@ -2,7 +2,7 @@
 import { byId } from "./page.js";
 
 const frame = byId("map");
-const padding = { x: 60, y: 58 };
+const padding = { x: 60, y: 48 };
 
 export const camera = {
   x: 0,

@@ -21,7 +21,7 @@ export function drawGround({ pen, width, height }, scene) {
   drawLinks(pen, scene, (node) => node.pixel[0] > 0 && node.pixel[0] < width && node.pixel[1] > 0 && node.pixel[1] < height);
   drawRoutes(pen, scene);
   drawNodes(pen, scene);
-  for (const estimate of scene.view.estimates) drawEstimate(pen, estimate);
+  for (const estimate of scene.view.estimates) drawEstimate(pen, estimate, scene);
   if (surveyed) drawScale(pen, height, step);
 }
 
@@ -125,7 +125,7 @@ function drawNodes(pen, { nodes, routes, radius }) {
   }
 }
 
-function drawEstimate(pen, { at, major_m: major, minor_m: minor, bearing_deg: bearing }) {
+function drawEstimate(pen, { at, major_m: major, minor_m: minor, bearing_deg: bearing }, scene) {
   const [x, y] = camera.toScreen(at);
   const angle = ((bearing - 90) / 360) * turn;
   pen.beginPath();
@@ -136,7 +136,24 @@ function drawEstimate(pen, { at, major_m: major, minor_m: minor, bearing_deg: be
   segment(pen, [x, y - 9], [x, y + 9]);
   stroke(pen, colour("paper"), 6);
   stroke(pen, colour("ink"), 2.5);
-  const below = Math.hypot(major * Math.sin(angle), minor * Math.cos(angle)) * camera.scale;
-  Object.assign(pen, { font: font(14, 700), textAlign: "center", textBaseline: "top" });
-  label(pen, `jammer ±${distance(major)}`, x, y + (below < 120 ? Math.max(below + 5, 24) : 24));
+  drawTag(pen, `±${distance(major)}`, [x, y], scene);
+}
+
+// Puts a tag beside a point, on the side where it hides the least.
+function drawTag(pen, text, [x, y], { view, nodes, radius }) {
+  Object.assign(pen, { font: font(14, 700), textAlign: "center", textBaseline: "middle" });
+  const [halfWidth, halfHeight, gap] = [pen.measureText(text).width / 2 + 7, 11, 20];
+  const things = [...[...nodes.values()].map((node) => node.pixel), ...view.jammers.map((jammer) => camera.toScreen(jammer.at))];
+  const hidden = ([tagX, tagY]) => things.filter(([a, b]) => Math.abs(a - tagX) < halfWidth + radius && Math.abs(b - tagY) < halfHeight + radius).length;
+  const sides = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+  const [tagX, tagY] = sides.map(([dx, dy]) => [x + dx * (halfWidth + gap), y + dy * (halfHeight + gap)]).sort((a, b) => hidden(a) - hidden(b))[0];
+  pen.beginPath();
+  segment(pen, [x, y], [tagX, tagY]);
+  stroke(pen, colour("ink"), 1);
+  pen.beginPath();
+  pen.roundRect(tagX - halfWidth, tagY - halfHeight, 2 * halfWidth, 2 * halfHeight, 6);
+  pen.fillStyle = colour("paper");
+  pen.fill();
+  stroke(pen, colour("ink"), 1.5);
+  label(pen, text, tagX, tagY + 1);
 }

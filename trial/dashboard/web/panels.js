@@ -6,7 +6,7 @@ const byUrgency = ["radio_fault", "jammed", "silent", "congested", "clear"];
 export function showPanels(view) {
   showHeader(view);
   const limited = view.nodes.some((node) => node.airtime_left !== undefined);
-  setText(byId("airtime-label"), limited ? "noise · airtime left" : "noise · time on air (no limit)");
+  setText(byId("airtime-label"), limited ? "noise, dBm · airtime left" : "noise, dBm · time on air");
   const most = Math.max(...view.nodes.map((node) => (limited ? (node.airtime_most ?? 0) : node.duty)), limited ? 0.001 : 0.1);
   const urgency = (node) => byUrgency.indexOf(condition(node));
   showNodes(view.nodes.map((node) => ({ ...node, most })).sort((a, b) => urgency(a) - urgency(b)));
@@ -52,7 +52,7 @@ const showNodes = keyed(
     const full = (unlimited ? node.duty : node.airtime_left) / node.most;
     shape.className = `shape ${node.radio ?? ""} ${condition(node)}`;
     setText(state, condition(node).replace("_", " "));
-    setText(level, node.level === undefined ? "" : `${signed(node.level)} dBm`);
+    setText(level, node.level === undefined ? "" : signed(node.level));
     bar.className = unlimited ? "bar used" : full < 0.15 ? "bar low" : "bar";
     bar.style.setProperty("--full", percent(full));
     setText(airtime, unlimited ? `${(node.duty * 100).toFixed(1)}%` : `${node.airtime_left.toFixed(1)} s`);
