@@ -40,7 +40,7 @@ build/tools/golangci-lint:
 bench: bench-trial
 .PHONY: bench-trial
 bench-trial:
-	go test ./trial/store -run '^$$' -bench Add
+	go test ./trial/store ./trial -p 1 -run '^$$' -bench 'Add|Recorder' -benchtime 50000x
 	go test ./trial/store ./trial/locate ./trial/dashboard -p 1 -run '^$$' -bench 'ReadMillion|Holes|Jammers|Panning' -benchtime 1x
 
 bench: bench-detect

@@ -43,7 +43,7 @@ func track(ctx context.Context, n *daemon.Node, follower *plan.Follower) {
 	var told gps.Place
 	var next time.Duration
 	found := func(fix gps.Fix) {
-		follower.SawTime(fix.Time)
+		follower.SawTime(fix)
 		if n.Agent.Now() < next && told.Distance(fix.Place) < notableMove {
 			return
 		}

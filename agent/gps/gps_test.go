@@ -65,11 +65,11 @@ func receiver(t *testing.T, recording []byte) (device string) {
 func TestWithGPSD(t *testing.T) {
 	for name, c := range map[string]struct {
 		place gps.Place
-		day   string // empty where the receiver's dates are wrong
+		day   string
 	}{
-		"mt3339.log":                       {gps.Place{Latitude: 44.06884, Longitude: -121.31419}, "04-13"},
-		"neo-m8n.log":                      {gps.Place{Latitude: 44.06901, Longitude: -121.31425}, "03-18"},
-		"gp-320fw-2019-04-07-coldboot.log": {gps.Place{Latitude: 48.14999, Longitude: 11.58466}, ""},
+		"mt3339.log":                       {gps.Place{Latitude: 44.06884, Longitude: -121.31419}, "2015-04-13"},
+		"neo-m8n.log":                      {gps.Place{Latitude: 44.06901, Longitude: -121.31425}, "2015-03-18"},
+		"gp-320fw-2019-04-07-coldboot.log": {gps.Place{Latitude: 48.14999, Longitude: 11.58466}, "2019-04-07"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -84,7 +84,7 @@ func TestWithGPSD(t *testing.T) {
 			}
 			_ = free.Close()
 
-			ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			daemon := exec.CommandContext(ctx, gpsd, "-N", "-n", "-b", "-S", strconv.Itoa(free.Addr().(*net.TCPAddr).Port), receiver(t, recording))
 			if err := daemon.Start(); err != nil {
@@ -92,13 +92,13 @@ func TestWithGPSD(t *testing.T) {
 			}
 			defer func() { cancel(); _ = daemon.Wait() }()
 
-			fixes, dated := 0, c.day == ""
+			day, _ := time.Parse(time.DateOnly, c.day)
+			fixes, dated := 0, false
 			gps.Watch(ctx, free.Addr().String(), slog.New(slog.DiscardHandler), func(fix gps.Fix) {
 				if c.place.Distance(fix.Place) > 50 {
 					t.Errorf("got %+v", fix)
 				}
-				t.Log(fix.Time)
-				if fixes, dated = fixes+1, dated || fix.Time.Format("01-02") == c.day; fixes >= 20 {
+				if fixes, dated = fixes+1, dated || fix.TimeNear(day).Format(time.DateOnly) == c.day; fixes >= 20 {
 					cancel()
 				}
 			})

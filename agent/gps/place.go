@@ -29,6 +29,16 @@ type Fix struct {
 // Type names the event on the wire.
 func (*Fix) Type() string { return "fix" }
 
+// TimeNear is the fix's time, given a rough idea of it. GPS counts weeks in ten bits, so receivers
+// and gpsd may be out by a multiple of 1024 weeks.
+func (f *Fix) TimeNear(roughly time.Time) time.Time {
+	const era = 1024 * 7 * 24 * time.Hour
+	if f.Time.IsZero() || roughly.IsZero() {
+		return f.Time
+	}
+	return f.Time.Add(roughly.Sub(f.Time).Round(era))
+}
+
 func init() { event.Register[Fix]() }
 
 // Locate puts a place on the plane that has p as its origin. Within 20 km of the origin and below

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/gps"
 	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/agent/state"
 	"github.com/dipper-radio/dipper/hal"
@@ -101,13 +102,13 @@ const gpsTolerance = 2 * time.Second
 
 // SawTime takes the time from a GPS receiver. While the node is sure of its place in the plan this
 // tells it when the plan started, and after a reboot that tells it its place.
-func (f *Follower) SawTime(now time.Time) {
+func (f *Follower) SawTime(fix gps.Fix) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.part == nil || now.IsZero() {
+	if f.part == nil || fix.Time.IsZero() {
 		return
 	}
-	mono := f.node.Now()
+	now, mono := fix.TimeNear(f.gpsTime), f.node.Now()
 	if f.timing == ByOperator {
 		f.gpsTime = now.Add(f.start - mono)
 		return

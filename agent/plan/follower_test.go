@@ -14,6 +14,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/gps"
 	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/agent/plan"
 	"github.com/dipper-radio/dipper/agent/state"
@@ -115,10 +116,10 @@ func TestAPlanIsFollowedThroughRestarts(t *testing.T) {
 		"the process restarts": {func(t *testing.T, p *pi) { p.stop(); p.until(15 * time.Minute); p.run(t) }, 0, plan.ByOperator},
 		"the power fails":      {reboot, 4 * time.Minute, plan.ByCheckpoint},
 		"the power fails, with GPS": {func(t *testing.T, p *pi) {
-			p.SawTime(time.Now().Add(gpsLead))
+			p.SawTime(gps.Fix{Time: time.Now().Add(gpsLead)})
 			reboot(t, p)
-			for _, wrong := range []time.Duration{-1024 * 7 * 24 * time.Hour, 1024 * 7 * 24 * time.Hour, 0} {
-				p.SawTime(time.Now().Add(gpsLead + wrong))
+			for _, wrong := range []time.Duration{-1000 * time.Hour, 1000 * time.Hour, -1024 * 7 * 24 * time.Hour} {
+				p.SawTime(gps.Fix{Time: time.Now().Add(gpsLead + wrong)})
 			}
 		}, 0, plan.ByGPS},
 	} {

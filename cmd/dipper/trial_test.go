@@ -20,7 +20,9 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/plan"
+	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/testenv"
+	"github.com/dipper-radio/dipper/trial/locate"
 	"github.com/dipper-radio/dipper/trial/store"
 )
 
@@ -236,7 +238,7 @@ func TestAPlanCanBeLeftAndFinishedEarly(t *testing.T) {
 	t.Parallel()
 	f := newSite(t, 1)
 	f.write("plan.yaml", strings.Replace(threeActs, "18s", "1h", 1)+"  - {at: 50m, phase: never}\n")
-	f.agent(1)
+	f.start("dipper", "agent", "-c", "1.yaml", "--set", "position={lat: 45.005, lon: 7, origin: {lat: 44.995, lon: 7}}")
 	recorder := f.trial("plan.yaml", "--out", "run", "--wait", "1s", "--start-in", "0s")
 	recorder.says("No word that the plan has reached nodes 2, 3")
 	f.must(recorder.cmd.Process.Signal(os.Interrupt))
@@ -252,4 +254,13 @@ func TestAPlanCanBeLeftAndFinishedEarly(t *testing.T) {
 		t.Errorf("the node ended its part: %v; the marks are %+v", ended, run.Marks)
 	}
 	f.trial("plan.yaml", "--out", "run").exits(2)
+
+	// The node's own position goes before the plan's.
+	var survey locate.Survey
+	for _, e := range run.Events {
+		survey.Observe(e.Node, e.Event)
+	}
+	if at := survey.Node(1).Position; survey.Origin == nil || at.Distance(hal.Position{Y: 1111}) > 1 {
+		t.Errorf("node 1 is at %v from %v", at, survey.Origin)
+	}
 }

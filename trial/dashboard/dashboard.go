@@ -64,6 +64,7 @@ type node struct {
 	radio   event.Radio
 	boots   map[event.Boot]*boot
 	current *boot
+	named   bool // a status or a probe has said which boot is the present one
 	offline bool
 	heard   time.Duration // since the run's start, as are all times here
 
@@ -114,18 +115,16 @@ func (d *Dashboard) Begin(started time.Time) {
 
 func (d *Dashboard) since(t time.Time) time.Duration { return t.Sub(d.options.Info.Started) }
 
-// bootOf notes that a boot had reached a monotonic time by some moment. A node's present boot is
-// the one that started last.
+// bootOf notes that a boot had reached a monotonic time by some moment.
 func (n *node) bootOf(name event.Boot, mono, by time.Duration) *boot {
 	b := n.boots[name]
 	if b == nil {
 		b = &boot{started: by - mono}
-		n.boots[name] = b
+		if n.boots[name] = b; !n.named {
+			n.current = b
+		}
 	}
 	b.started = min(b.started, by-mono)
-	if n.current == nil || b.started > n.current.started {
-		n.current = b
-	}
 	return b
 }
 
@@ -171,7 +170,7 @@ func (d *Dashboard) Probed(p store.Probe) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	n := d.node(p.Node)
-	n.current = n.bootOf(p.Boot, p.Mono, d.since(p.Answered))
+	n.current, n.named = n.bootOf(p.Boot, p.Mono, d.since(p.Answered)), true
 }
 
 // Status takes the news that a node's backhaul came up or went down.
@@ -179,7 +178,9 @@ func (d *Dashboard) Status(s event.Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	n := d.node(s.Node)
-	n.radio = s.Radio
+	if n.radio = s.Radio; s.Online {
+		n.current, n.named = n.bootOf(s.Boot, 0, d.since(time.Now())), true
+	}
 	if n.offline == !s.Online {
 		return
 	}

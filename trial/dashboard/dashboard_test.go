@@ -222,8 +222,12 @@ func TestALateUploadDoesNotChangeThePresent(t *testing.T) {
 	r.seq[1] = 10
 	r.report(1, age, &event.Channel{State: jam.Clear})
 	r.Observe(event.Record{Node: 1, Boot: "a", Seq: 3, Mono: time.Minute, Event: &event.Channel{State: jam.Jammed}}, time.Now())
-	if state := r.view(t).Nodes[0].State; state != jam.Clear {
-		t.Errorf("the node is %s", state)
+	// Node 2 returns with the backlog of a short boot, and then of a long one.
+	r.Status(event.Status{Node: 2, Boot: "long", Online: true})
+	r.Observe(event.Record{Node: 2, Boot: "short", Seq: 9, Mono: time.Second, Event: &event.Channel{State: jam.Jammed}}, time.Now())
+	r.Observe(event.Record{Node: 2, Boot: "long", Seq: 1, Mono: time.Minute, Event: &event.Channel{State: jam.Congested}}, time.Now())
+	if nodes := r.view(t).Nodes; nodes[0].State != jam.Clear || nodes[1].State != jam.Congested {
+		t.Errorf("the nodes are %v", nodes)
 	}
 }
 

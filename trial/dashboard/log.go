@@ -50,8 +50,7 @@ func (d *Dashboard) tell(r event.Record, at time.Duration) {
 	case *event.Lost:
 		d.say(at, warning, "Node %d lost %d events to a full outbox", r.Node, e.Count)
 	case *event.Delivered:
-		if f := d.traffic.flows[flowEnds{e.Origin, r.Node}]; f != nil && f.bent {
-			f.bent = false
+		if f := d.traffic.flows[flowEnds{e.Origin, r.Node}]; f != nil && f.news() {
 			d.say(at, plain, "Flow %d → %d goes %s", e.Origin, r.Node, way(f.path))
 		}
 	case fmt.Stringer:
@@ -75,7 +74,7 @@ func (d *Dashboard) tellChannel(r event.Record, e *event.Channel, at time.Durati
 	was := d.survey.Node(r.Node).State
 	switch {
 	case e.State == jam.Jammed && e.Level != nil:
-		d.say(at, alarm, "Node %d is jammed: %s at %.0f dBm", r.Node, e.Kind, float64(*e.Level))
+		d.say(at, alarm, "Node %d is jammed (%s, %.0f\u00a0dBm)", r.Node, e.Kind, float64(*e.Level))
 	case e.State == jam.Jammed:
 		d.say(at, alarm, "Node %d is jammed", r.Node)
 	case e.State == jam.RadioFault:

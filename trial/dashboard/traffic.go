@@ -16,7 +16,7 @@ const (
 	chartPoints  = 180
 	leastPackets = 12 // behind each point of the delivery chart
 	failingAfter = 3  // packets offered with none delivered
-	retellAfter  = 20 * time.Second
+	retellAfter  = 10 * time.Second
 )
 
 // traffic pairs each packet's offer with its delivery, in whichever order they arrive.
@@ -45,8 +45,9 @@ type flow struct {
 	path        []frame.NodeID // of the latest delivery, both ends included
 	deliveredAt time.Duration
 	unanswered  int // packets offered since then
-	bent        bool
-	toldAt      time.Duration
+
+	told   []frame.NodeID // the path that the list of events last gave
+	toldAt time.Duration
 }
 
 func (t *traffic) observe(r event.Record, at time.Duration) {
@@ -111,10 +112,16 @@ func (f *flow) follow(path []frame.NodeID, at time.Duration) {
 	if at < f.deliveredAt {
 		return
 	}
-	if f.path == nil || !slices.Equal(f.path, path) && at > f.toldAt+retellAfter {
-		f.bent, f.toldAt = true, at
-	}
 	f.path, f.deliveredAt, f.unanswered = path, at, 0
+}
+
+// news reports a change of path, though not every flap.
+func (f *flow) news() bool {
+	if slices.Equal(f.path, f.told) || f.told != nil && f.deliveredAt < f.toldAt+retellAfter {
+		return false
+	}
+	f.told, f.toldAt = f.path, f.deliveredAt
+	return true
 }
 
 type routeView struct {

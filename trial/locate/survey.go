@@ -50,9 +50,14 @@ func (s *Survey) Observe(id frame.NodeID, e event.Event) {
 		}
 		s.Node(id).Position = new(s.Origin.Locate(e.Place))
 	case *event.Channel:
-		n := s.Node(id)
-		n.Kind, n.Level = e.Kind, hal.UnknownLevel()
-		n.measured(e.State, e.Frequency, e.Level, e.Floor)
+		n, level := s.Node(id), e.Level
+		if n.Kind = e.Kind; n.State == jam.Jammed || e.State == jam.Jammed {
+			n.Level = hal.UnknownLevel()
+		}
+		if e.State != jam.Jammed {
+			level = nil // it may be that of traffic
+		}
+		n.measured(e.State, e.Frequency, level, e.Floor)
 	case *event.Stats:
 		n, level := s.Node(id), e.Noise
 		if e.Position != nil {
@@ -119,7 +124,7 @@ func (n *Node) reading(bursts bool) Reading {
 		r.Level, r.Below = tripLevel, !r.Jammed
 	case !n.Floor.Known():
 		r.Below = !r.Jammed
-	case !r.Jammed && (bursts || n.State == jam.Congested || !n.Level.Known()):
+	case !r.Jammed && (bursts || !n.Level.Known()):
 		r.Level, r.Below = n.Floor.Plus(alarming), true
 	case n.Level.Over(n.Floor) < measurable:
 		r.Level, r.Below = n.Floor, !r.Jammed

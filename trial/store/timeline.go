@@ -155,10 +155,12 @@ func (b *boot) placeByRecorder() {
 
 // placeAdrift places the boots that the recorder never heard live. Each one placed can place more.
 func placeAdrift(boots []*boot, info Info) {
-	gpsLead, leadKnown := gpsLeadOf(boots)
+	gpsLead, leadKnown := gpsLeadOf(boots, info.Started)
+	byGPS := map[*boot]bool{}
 	for _, b := range boots {
-		if offset, ok := b.gpsOffset(); ok && b.adrift() {
+		if offset, ok := b.gpsOffset(info.Started); ok && b.adrift() {
 			b.suggest(offset - gpsLead)
+			byGPS[b] = true
 		}
 	}
 	packets := packetsOf(boots)
@@ -167,8 +169,8 @@ func placeAdrift(boots []*boot, info Info) {
 			continue
 		}
 		adrift := slices.DeleteFunc(slices.Clone(boots), func(b *boot) bool { return !b.adrift() })
-		if i := slices.IndexFunc(adrift, func(b *boot) bool { _, ok := b.gpsOffset(); return ok }); i >= 0 {
-			adrift[i].placeByGPS(gpsLead, leadKnown)
+		if i := slices.IndexFunc(adrift, func(b *boot) bool { return byGPS[b] }); i >= 0 {
+			adrift[i].placeByGPS(leadKnown)
 			continue
 		}
 		// The clock that best agrees with the run goes first, so that it places the others.
@@ -207,21 +209,21 @@ func (b *boot) likeliestOffset(info Info) (offset, distance millis) {
 }
 
 // gpsOffset is the median, because a receiver reports wrong dates while it starts.
-func (b *boot) gpsOffset() (millis, bool) {
+func (b *boot) gpsOffset(near time.Time) (millis, bool) {
 	var offsets []millis
 	for _, e := range b.events {
 		if fix, ok := e.Event.(*gps.Fix); ok && !fix.Time.IsZero() {
-			offsets = append(offsets, wallMillis(fix.Time)-monoMillis(e.Mono))
+			offsets = append(offsets, wallMillis(fix.TimeNear(near))-monoMillis(e.Mono))
 		}
 	}
 	return median(offsets)
 }
 
 // gpsLeadOf measures the recorder's clock against the receivers of nodes that it heard.
-func gpsLeadOf(boots []*boot) (millis, bool) {
+func gpsLeadOf(boots []*boot, near time.Time) (millis, bool) {
 	var leads []millis
 	for _, b := range boots {
-		if offset, ok := b.gpsOffset(); ok && !b.adrift() {
+		if offset, ok := b.gpsOffset(near); ok && !b.adrift() {
 			leads = append(leads, offset-b.clock[len(b.clock)/2].offset)
 		}
 	}
@@ -229,9 +231,9 @@ func gpsLeadOf(boots []*boot) (millis, bool) {
 }
 
 // placeByGPS gives no bounds unless the recorder's clock has been compared with GPS.
-func (b *boot) placeByGPS(lead millis, leadKnown bool) {
-	if offset, _ := b.gpsOffset(); leadKnown {
-		b.clock.learn(b.clock[len(b.clock)/2].period*knotPeriod, bounds{offset - lead, offset - lead}.widened(gpsDelay+liveDelay))
+func (b *boot) placeByGPS(leadKnown bool) {
+	if k := b.clock[len(b.clock)/2]; leadKnown {
+		b.clock.learn(k.period*knotPeriod, bounds{k.hint, k.hint}.widened(gpsDelay+liveDelay))
 	}
 	b.fix(ByGPS, func(b bounds) millis { return b.high })
 }

@@ -64,9 +64,9 @@ func TestWrongClocksShareOneTimeline(t *testing.T) {
 				cases[i].report(s, at, &event.Stats{})
 			}
 			s.AddProbe(store.Probe{Node: 1, Boot: "a", Mono: probed.mono(at), Asked: after(at - 5*time.Millisecond), Answered: after(at + 25*time.Millisecond)})
-			for _, p := range []*pi{probed, surveyor} { // the recorder's clock is 7 minutes slow
-				p.report(s, at, &gps.Fix{Time: after(at + 7*time.Minute)})
-			}
+			// The recorder's clock is 7 minutes slow, and one receiver has missed a rollover of its weeks.
+			probed.report(s, at, &gps.Fix{Time: after(at + 7*time.Minute)})
+			surveyor.report(s, at, &gps.Fix{Time: after(at+7*time.Minute).AddDate(0, 0, -7*1024)})
 			for i, ends := range [][2]*pi{{probed, relay}, {relay, probed}} {
 				packet := event.Packet{PacketID: frame.PacketID{Origin: ends[0].id, Seq: uint32(at / time.Second)}, To: ends[1].id}
 				sent := at + time.Duration(i+1)*time.Second

@@ -209,6 +209,6 @@ func (f *trialFlags) record(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, stopBroker()) }()
+	defer func() { err = errors.Join(err, stopBroker(), os.RemoveAll(filepath.Join(f.out, brokerDir))) }()
 	return t.Run(cmd.Context(), broker, browsers)
 }

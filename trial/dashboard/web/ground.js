@@ -4,7 +4,7 @@ import { camera } from "./camera.js";
 import { colour, condition, distance, font, label, roundStep, stroke } from "./page.js";
 
 const turn = 2 * Math.PI;
-const numberedRadius = 9.5; // a smaller node has no room for its id
+const numberedRadius = 8.5; // a smaller node has no room for its id
 const crowd = 600; // links beyond which poor ones are left out
 
 const linkStyles = [
@@ -63,7 +63,7 @@ function drawJammedAreas(pen, { nodes, spacing }) {
 
 function drawLinks(pen, { view, nodes, highlighted }, visible) {
   const links = view.links.map(([a, b, quality]) => ({ a: nodes.get(a), b: nodes.get(b), quality })).filter(({ a, b }) => visible(a) || visible(b));
-  const fade = Math.min(1, Math.max(0.35, Math.sqrt(60 / links.length)));
+  const fade = Math.min(1, Math.max(0.5, Math.sqrt(120 / links.length)));
   const draw = (some, style, strength, styles) => {
     for (const { least, below, width, alpha, dashes } of styles) {
       pen.beginPath();
@@ -120,7 +120,7 @@ function drawNodes(pen, { nodes, routes, radius }) {
     pen.fillStyle = colour(state);
     pen.fill();
     if (radius < numberedRadius) continue;
-    Object.assign(pen, { font: font(Math.round(radius * 0.6 + 6), 700), fillStyle: colour(state === "silent" || state === "congested" ? "ink" : "paper") });
+    Object.assign(pen, { font: font(Math.round(radius * 0.65 + 5.5), 700), fillStyle: colour(state === "silent" || state === "congested" ? "ink" : "paper") });
     for (const { id, pixel: [x, y] } of alike) pen.fillText(id, x, y + 1, radius * 1.8);
   }
 }

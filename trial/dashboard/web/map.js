@@ -53,7 +53,7 @@ function project() {
     .filter((route) => route.path.every((id) => nodes.has(id)))
     .map((route) => ({ ...route, pixels: route.path.map((id) => nodes.get(id).pixel) }));
   const spacing = typicalSpacing([...nodes.values()]);
-  return { view, nodes, routes, highlighted, spacing, radius: Math.min(15, Math.max(3.5, spacing / 4.2)) };
+  return { view, nodes, routes, highlighted, spacing, radius: Math.min(15, Math.max(3.5, spacing / 5.6)) };
 }
 
 // The side of the square that each node would have to itself, in pixels.
