@@ -15,7 +15,7 @@ linters:
     - usestdlibvars
   settings:
     misspell:
-      ignore-rules: [cancelled, cancelling]
+      ignore-rules: [cancelled, cancelling, mosquitto]
   exclusions:
     presets: [comments, std-error-handling]
 formatters:

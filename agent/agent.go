@@ -147,14 +147,12 @@ func (a *Agent) Profile() hal.Profile { return a.config.Mesh.Profile }
 func (a *Agent) Now() time.Duration { return time.Since(a.start) }
 
 // step runs f with the node to itself, unless the agent is closed.
-func (a *Agent) step(f func(now time.Duration)) (ran bool) {
+func (a *Agent) step(f func(now time.Duration)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.node == nil {
-		return false
+	if a.node != nil {
+		f(a.Now())
 	}
-	f(a.Now())
-	return true
 }
 
 // Do lends f the node, unless the agent is closed. It must not block or call the agent.

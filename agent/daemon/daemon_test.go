@@ -39,17 +39,17 @@ func TestEveryExitPutsTheRadioToSleepAndFreesTheState(t *testing.T) {
 	radio := func(_ context.Context, _ *config.Node, t *config.Template, _ frame.Key) (hal.Opener, func(), error) {
 		return func() (hal.Radio, error) { return virtual.NewRadio(port, t.Setup()), nil }, func() {}, nil
 	}
-	for complaint, end := range map[string]func(stop func()) error{
-		"":           func(stop func()) error { stop(); return nil },
-		"no fix":     func(func()) error { return errors.New("no fix") },
-		"panic: bug": func(func()) error { panic("bug") },
+	for complaint, end := range map[string]func(stop func() error) error{
+		"":           func(stop func() error) error { return stop() },
+		"no fix":     func(func() error) error { return errors.New("no fix") },
+		"panic: bug": func(func() error) error { panic("bug") },
 	} {
 		ctx, stop := context.WithCancel(t.Context())
 		var awake virtual.Tuning
 		err := daemon.Run(ctx, daemon.Config{Settings: node, Radio: radio, Services: []daemon.Service{
 			func(context.Context, *daemon.Node) error {
 				awake = port.Tuning()
-				return end(stop)
+				return end(func() error { stop(); return nil })
 			},
 		}})
 		stop()

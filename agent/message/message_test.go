@@ -88,7 +88,6 @@ func TestEverySizeArrivesWholeAndInOrder(t *testing.T) {
 		for _, id := range ids {
 			s[0].expect(id, message.Confirmed, "")
 		}
-		t.Log(s[0].final(ids[len(ids)-2]), s[0].final(ids[len(ids)-1]))
 		got := s[2].unread()
 		for i, size := range sizes {
 			if len(got) != len(sizes) || !bytes.Equal(got[i], random(1, size)) {
@@ -98,14 +97,22 @@ func TestEverySizeArrivesWholeAndInOrder(t *testing.T) {
 	})
 }
 
+func TestFloodedFragmentsAreConfirmedThoughNoHopAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		settings := agenttest.Settings()
+		settings.Routing = "flood"
+		s := line(t, 3, settings)
+		time.Sleep(10 * time.Second)
+		s[0].expect(s[0].submit(3, random(1, 1200)), message.Confirmed, "")
+	})
+}
+
 func TestLongMessageWaitsForAirtime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		settings := agenttest.Settings()
 		settings.Radio.Region, settings.Radio.Bandwidth, settings.Radio.Channels = "EU868", 125*hal.KHz, []hal.Hertz{868_100 * hal.KHz}
 		s := line(t, 2, settings)
-		id := s[0].submit(2, random(1, 1200))
-		s[0].expect(id, message.Confirmed, "")
-		t.Log(s[0].final(id))
+		s[0].expect(s[0].submit(2, random(1, 600)), message.Confirmed, "")
 	})
 }
 

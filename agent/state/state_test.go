@@ -49,7 +49,7 @@ func TestFileCutAnywhereIsIgnoredAndMentionedOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for size := range len(whole) {
+	for size := range whole {
 		// Some file systems keep the length and leave zeros.
 		for _, content := range [][]byte{whole[:size], append(whole[:size:size], make([]byte, len(whole)-size)...)} {
 			if err := os.WriteFile(file, content, 0o600); err != nil {
