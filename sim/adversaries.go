@@ -206,7 +206,7 @@ func (w *World) noteExposure(s *station) {
 			total += j.LevelAt(s.id).Milliwatts()
 		}
 	}
-	if (s.node != nil || s.port != nil) && total.DBm().Over(w.Template.Emission.Profile.NoiseFloor) >= metrics.ExposureMargin {
+	if (s.node != nil || s.port != nil) && s.vampire == nil && total.DBm().Over(w.Template.Emission.Profile.NoiseFloor) >= metrics.ExposureMargin {
 		w.collector.Exposed(w.now, s.id)
 	}
 }

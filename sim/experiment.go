@@ -34,9 +34,6 @@ func Prepare(s *scenario.Scenario) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(s.Vampires) > 0 {
-		return nil, s.Source.Blame("vampires", "this Dipper does not simulate vampires", "remove the key")
-	}
 	if err := checkLoad(s); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func checkLoad(s *scenario.Scenario) error {
 }
 
 func (w *World) addFlows() error {
-	graph := w.newGraph()
+	graph := w.newGraph(func(s *station) bool { return s.vampire == nil })
 	for i, spec := range w.Scenario.Flows {
 		for draw := range max(1, spec.Random) {
 			f := Flow{spec.From, spec.To, spec.Every, spec.Bytes, i, draw}
@@ -83,19 +83,24 @@ func (w *World) startFlows() error {
 		}
 		message := mesh.Message{To: f.To, Port: frame.FlowPort, Payload: payload[:f.Bytes]}
 		random := Stream(w.seed, fmt.Sprint("offers ", f.entry), f.draw)
-		var offer func()
-		after := func(share float64) {
-			if at := w.now + time.Duration(share*float64(f.Every)); at < w.Scenario.Duration {
-				w.At(at, offer)
-			}
-		}
-		offer = func() {
-			w.offer(origin, message)
-			after(0.9 + 0.2*random.Float64())
-		}
-		after(random.Float64())
+		w.repeat(0, f.Every, random, func() { w.offer(origin, message) })
 	}
 	return nil
+}
+
+// repeat calls a function from a start to the end of the flows, with a tenth of jitter.
+func (w *World) repeat(start, every time.Duration, random *rand.Rand, f func()) {
+	var tick func()
+	after := func(from time.Duration, share float64) {
+		if at := from + time.Duration(share*float64(every)); at < w.Scenario.Duration {
+			w.At(at, tick)
+		}
+	}
+	tick = func() {
+		f()
+		after(w.now, 0.9+0.2*random.Float64())
+	}
+	after(start, random.Float64())
 }
 
 func (w *World) offer(origin *station, m mesh.Message) {
@@ -113,14 +118,17 @@ func (w *World) offer(origin *station, m mesh.Message) {
 // graph is the links that work in clear air: those that hold through one deviation of fading.
 type graph struct {
 	w          *World
+	members    []*station
+	has        func(*station) bool
 	neighbours [][]air.Antenna // nil until asked for
 	visited    []int           // by antenna: the last search that reached it
 	searches   int
 	islands    []int // by antenna: the search that found its part of the network
 }
 
-func (w *World) newGraph() *graph {
-	return &graph{w: w, neighbours: make([][]air.Antenna, len(w.stations)), visited: make([]int, len(w.stations))}
+func (w *World) newGraph(has func(*station) bool) *graph {
+	members := slices.DeleteFunc(slices.Clone(w.stations), func(s *station) bool { return !has(s) })
+	return &graph{w: w, members: members, has: has, neighbours: make([][]air.Antenna, len(w.stations)), visited: make([]int, len(w.stations))}
 }
 
 func (g *graph) neighboursOf(a air.Antenna) []air.Antenna {
@@ -129,7 +137,7 @@ func (g *graph) neighboursOf(a air.Antenna) []air.Antenna {
 		weakest := max(w.Template.Emission.Profile.Sensitivity().Plus(w.Scenario.Area.Fading), w.medium.Config().IgnoreBelow)
 		g.neighbours[a] = []air.Antenna{}
 		for to := range w.medium.Reach(a, w.Power(), weakest) {
-			if int(to) < len(w.stations) {
+			if int(to) < len(w.stations) && g.has(w.stations[to]) {
 				g.neighbours[a] = append(g.neighbours[a], to)
 			}
 		}
@@ -163,8 +171,8 @@ func (g *graph) drawPair(f *Flow, spec scenario.Flow, random *rand.Rand) bool {
 	const attempts = 10_000
 	stations := g.w.stations
 	fits := func(s *station) bool { return spec.Endpoints != scenario.ClearEndpoints || !g.w.inHole(s) }
-	for range attempts {
-		from, to := stations[random.IntN(len(stations))], stations[random.IntN(len(stations))]
+	for i := 0; i < attempts && len(g.members) > 0; i++ {
+		from, to := g.members[random.IntN(len(g.members))], g.members[random.IntN(len(g.members))]
 		if !fits(from) {
 			continue
 		}

@@ -17,9 +17,6 @@ func (w *World) begin(from *station, p *virtual.Packet, control bool) {
 		l.Overhear(w.now, from.antenna, p)
 		l.reschedule()
 	}
-	if w.energy != nil && from.port == nil {
-		w.energy.sent(from, p)
-	}
 	if hook := w.options.OnTransmission; hook != nil {
 		hook(Transmission{w.now, from.id, p.Tuning.Frequency, p.Power, p.Airtime, p.Data, control})
 	}

@@ -232,6 +232,9 @@ func (s *station) beginPacket() {
 			airtime = profile.Airtime(len(s.frame))
 		}
 		w.collector.Transmitted(w.now, s.id, s.tuning.Frequency, airtime, s.request.Control)
+		if w.energy != nil {
+			w.energy.sent(s, s.frame, airtime)
+		}
 	}
 	s.after(p.Airtime, ending, sending)
 	w.begin(s, p, s.request.Control)
@@ -282,7 +285,7 @@ func (s *station) receive(packet []byte, a *air.Arrival) {
 		}
 	}
 	if w.energy != nil {
-		w.energy.received(s, len(packet))
+		w.energy.received(s, rx.Frame)
 	}
 	s.node.Received(s.enter(), rx)
 	s.leave()

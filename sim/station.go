@@ -42,6 +42,8 @@ type station struct {
 	seq    uint64
 	saved  map[string][]byte
 	spent  hal.Joules
+
+	vampire *scenario.Vampire // nil for an honest node
 }
 
 func (w *World) addStation(place scenario.Place) {
@@ -75,6 +77,9 @@ func (s *station) boot() {
 		cryptorand.Read(config.Boot[:])
 	}
 	config.Hopper, config.Router = withPerfectClock(config.Hopper, w.now), w.withTruth(config.Router)
+	if s.vampire != nil {
+		s.corrupt(&config)
+	}
 	if w.options.Configure != nil {
 		w.options.Configure(w, &config)
 	}

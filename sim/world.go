@@ -76,8 +76,9 @@ type World struct {
 
 	collector *metrics.Collector
 	spying    *metrics.Tally
-	energy    *energy
-	truth     *truth // for oracles
+	energy    *accounts
+	terrain   *terrain // for vampires
+	truth     *truth   // for oracles
 }
 
 // New builds the world of one seed. To build several, use [Prepare].
@@ -97,11 +98,12 @@ func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	places := w.place()
 	w.collector = metrics.NewCollector(schedule, len(places), e.Template.Region)
 	w.medium = air.New(w.airConfig())
-	w.energy = w.newEnergy()
+	w.energy = w.newAccounts()
 	for _, place := range places {
 		w.addStation(place)
 	}
 	w.addAdversaries()
+	w.addVampires()
 	if err := w.addFlows(); err != nil {
 		return nil, err
 	}
@@ -109,10 +111,11 @@ func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	w.measureUtility()
 	w.startMobility()
 	for _, s := range w.stations {
-		if s.port == nil {
+		if s.port == nil && !s.absent() {
 			s.boot()
 		}
 	}
+	w.startVampires()
 	return w, w.startFlows()
 }
 

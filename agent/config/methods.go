@@ -13,6 +13,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/policy"
 	"github.com/dipper-radio/dipper/agent/route"
+	"github.com/dipper-radio/dipper/agent/vampire"
 )
 
 // methodKind is one key that chooses a method from a registry.
@@ -43,6 +44,7 @@ func (s *Settings) configureMethods(config *mesh.Config) error {
 		kindOf("detector", s.Detector, &jam.Detectors, &config.Detector),
 		kindOf("policy", s.Policy, &policy.Policies, &config.Policy),
 		kindOf("hopping", s.Hopping, &hop.Hoppers, &config.Hopper),
+		kindOf("vampire_defence", s.VampireDefence, &vampire.Defences, &config.Defence),
 	}
 	var names, qualified []string
 	for _, kind := range kinds {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
 	"github.com/dipper-radio/dipper/agent/mac"
-	"github.com/dipper-radio/dipper/hal"
 )
 
 // Methods that need the simulator's knowledge, which a node's own file may not name.
@@ -29,7 +28,7 @@ type Settings struct {
 	Detector       string `yaml:"detector"`
 	Policy         string `yaml:"policy"`
 	Hopping        string `yaml:"hopping"`
-	VampireDefence string `yaml:"vampire_defence" oneof:"evidence trust theil fuzzy off"`
+	VampireDefence string `yaml:"vampire_defence"`
 
 	// Methods holds each method's own settings, by its name.
 	Methods *yamldoc.Value `yaml:"methods"`
@@ -43,22 +42,3 @@ func (s *Settings) SetDefaults() {
 	s.Radio.SetDefaults()
 	s.Energy.SetDefaults()
 }
-
-// EnergyModel is a way of counting what a node spends.
-type EnergyModel string
-
-// The energy models.
-const (
-	NoEnergyModel EnergyModel = "none"
-	FirstOrder    EnergyModel = "first-order" // by bit and distance
-	Datasheet     EnergyModel = "datasheet"   // the chip's currents
-)
-
-// Energy is a node's battery, and how its use is counted.
-type Energy struct {
-	Model   EnergyModel `yaml:"model" oneof:"none first-order datasheet"`
-	Battery hal.Joules  `yaml:"battery" range:"1uJ..1000MJ"` // zero never runs out
-}
-
-// SetDefaults counts nothing.
-func (e *Energy) SetDefaults() { *e = Energy{Model: NoEnergyModel} }

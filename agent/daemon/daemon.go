@@ -144,7 +144,7 @@ func Run(ctx context.Context, c Config) error {
 	}
 	n.Log.Info("running", "node", n.Settings.ID, "boot", n.Agent.Boot(), "radio", n.radioKind(), "chip", n.Template.Chip,
 		"channel", n.Template.Setup().Channel.String(), "key", config.Fingerprint(n.Key))
-	return n.serve(ctx, append([]Service{serveApplications(listener), tellNews, tellSystemd}, c.Services...))
+	return n.serve(ctx, append([]Service{serveApplications(listener), tellNews, tellSystemd, watchBattery}, c.Services...))
 }
 
 // prepare reads everything that the settings name, before anything is written.

@@ -44,6 +44,9 @@ func (n *Node) noteNews(record event.Record) {
 		}
 		news = slog.NewRecord(record.Time, slog.LevelInfo, "channel", 0)
 		news.Add("state", e.State, "frequency", e.Frequency.String())
+	case *event.Accusation:
+		news = slog.NewRecord(record.Time, slog.LevelWarn, "accusing a neighbor", 0)
+		news.Add("id", e.Accused, "offence", e.Offence, "evidence", e.Seen)
 	case *event.Twin:
 		news = slog.NewRecord(record.Time, slog.LevelWarn, "two running nodes have the same id; change one", 0)
 		news.Add("id", e.ID)

@@ -79,6 +79,7 @@ const (
 	NoAnswer    Reason = "no_answer" // the next hop may have it all the same
 	Expired     Reason = "expired"
 	TooManyHops Reason = "too_many_hops"
+	Barred      Reason = "barred" // by the defence against vampires
 )
 
 // Stats is a node's periodic account. Counters run from its start.
@@ -93,6 +94,10 @@ type Stats struct {
 	Queued      int           `json:"queued"`
 	Links       []Link        `json:"links"`
 	Routes      []Route       `json:"routes"`
+
+	Battery *float64       `json:"battery,omitempty"` // the share that is left
+	Spent   hal.Joules     `json:"energy_j,omitempty"`
+	Accused []frame.NodeID `json:"accused,omitempty"`
 }
 
 // Counters add up what a node has sent and heard.

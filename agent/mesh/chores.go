@@ -40,6 +40,7 @@ func (n *Node) doChores(now time.Duration) {
 	if now >= c.ageAt {
 		c.ageAt = now + n.config.Beacon
 		n.neighbors.Age(now)
+		n.guard.review(now)
 	}
 	if now >= c.statsAt {
 		c.statsAt = now + n.config.Stats
@@ -84,6 +85,7 @@ func (n *Node) Stats(now time.Duration) *event.Stats {
 	if self := n.neighbors.Self; self.Located {
 		stats.Position = &self.Position
 	}
+	n.guard.account(stats)
 	return stats
 }
 

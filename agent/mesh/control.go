@@ -119,11 +119,13 @@ func (n *Node) composeBeacon(now time.Duration) {
 	c := &n.control
 	room := n.mac.Room(frame.KindBeacon)
 	reserved := room / 4 // for the router, however many neighbours there are
+	n.neighbors.Self.Charge = n.guard.battery.Charge()
 	room = n.neighbors.Compose(&c.beacon, room-reserved) + reserved
 
 	c.updateAt, c.beaconAt = hal.Never, hal.Never
 	c.field = n.router.Advertise(now, c.field[:0], room, true)
-	c.beacon.Routing = c.field
+	n.guard.field = n.guard.Advertise(now, n.guard.field[:0], room-len(c.field))
+	c.beacon.Routing, c.beacon.Defence = c.field, n.guard.field
 	c.composed, c.body = frame.KindBeacon, c.beacon.Append(c.body[:0])
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/mac"
 	"github.com/dipper-radio/dipper/agent/policy"
 	"github.com/dipper-radio/dipper/agent/route"
+	"github.com/dipper-radio/dipper/agent/vampire"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -36,7 +37,8 @@ type Config struct {
 	Router   func(route.Env) route.Router
 	Detector func(jam.Env) jam.Detector
 	Policy   func(policy.Env) policy.Policy
-	Hopper   func(hop.Env) hop.Hopper // may be nil, to stay on the first channel
+	Hopper   func(hop.Env) hop.Hopper          // may be nil, to stay on the first channel
+	Defence  func(vampire.Env) vampire.Defence // may be nil, for none
 
 	// Saved is what earlier boots passed to [Host.Save], by name.
 	Saved map[string][]byte

@@ -40,6 +40,7 @@ type Node struct {
 	control control
 	traffic traffic
 	chores  chores
+	guard   guard
 }
 
 // parts is the node as its parts see it, so that what they call stays out of the host's sight.
@@ -76,6 +77,7 @@ func New(config Config, host Host) *Node {
 	n.traffic.seq = n.rand.Uint32()
 	n.startControl()
 	n.startChores()
+	n.startGuard()
 	n.Use(0, c.Router, c.Policy)
 	return n
 }
@@ -90,6 +92,7 @@ func (n *Node) Use(now time.Duration, router func(route.Env) route.Router, choos
 			ID: n.config.ID, Profile: &n.config.Profile, Neighbors: n.neighbors, Rand: n.rand, Node: parts{n},
 			Pace: n.pace, Beacon: n.config.Beacon,
 		})
+		n.guard.Routing(n.router)
 		n.router.LinksChanged(now)
 		parts{n}.Retry(now)
 	}
@@ -120,6 +123,7 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 	switch {
 	case heard.Kind == frame.KindBeacon:
 		n.router.Advertised(now, heard.Sender, heard.Beacon.Routing)
+		n.guard.heardBeacon(now, heard)
 	case heard.Kind == frame.KindUpdate:
 		n.router.Advertised(now, heard.Sender, heard.Body)
 	case heard.Kind == frame.KindData && heard.To == frame.Everyone:

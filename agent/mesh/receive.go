@@ -42,6 +42,10 @@ func (n *Node) take(now time.Duration, data *neighbor.Heard) (*route.Arrival, fr
 		return p, frame.Taken
 	case !t.seen.HasRoom(now) || p.To != id && !t.queue.HasRoom(p.ID.Origin, p.To):
 		return p, frame.NoRoom
+	case !n.guard.Admit(now, p):
+		// A refusal would only have its sender try every other neighbour.
+		n.reportDrop(&p.Packet, event.Barred)
+		return p, frame.Taken
 	case !n.router.Accept(now, p):
 		return p, frame.Refused
 	}
@@ -84,5 +88,6 @@ func (n *Node) overheard(now time.Duration, p *route.Arrival) {
 			n.settle(held, "")
 		}
 	}
+	n.guard.Overheard(now, p)
 	n.router.Overheard(now, p)
 }

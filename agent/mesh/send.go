@@ -103,7 +103,7 @@ func (n *Node) nextPacket(now time.Duration) (ready bool, later time.Duration) {
 			n.expire(p)
 			continue
 		}
-		choice := n.router.Next(now, p)
+		choice := n.choose(now, p)
 		switch {
 		case choice.Via != frame.Nobody:
 			if n.prepare(now, p, choice) {

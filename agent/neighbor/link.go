@@ -71,7 +71,7 @@ func (n *Neighbor) Cost() float64 {
 	if !n.Up {
 		return math.Inf(1)
 	}
-	return n.cost
+	return n.cost + n.Penalty
 }
 
 // Attempts is the expected number of tries over a link that works with these chances each way.

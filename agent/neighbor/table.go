@@ -34,6 +34,7 @@ type Neighbor struct {
 	estimate
 
 	In, Out float64 // the chance that its frames arrive here, and that ours arrive there
+	Penalty float64 // attempts that are added to its cost, to spare or avoid it
 
 	frame.Status
 	Links []frame.Link // its own neighbours: the two-hop view

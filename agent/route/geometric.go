@@ -67,7 +67,7 @@ func (g *geometric) length(n *neighbor.Neighbor) float64 {
 	if !self.Located || !n.Located || g.env.Neighbors.Margin(n.Level) < g.settings.Margin {
 		return math.Inf(1)
 	}
-	return max(float64(self.Position.Distance(n.Position)), 0.01)
+	return max(float64(self.Position.Distance(n.Position)), 0.01) * (1 + n.Penalty)
 }
 
 // Advertise also measures the links again, because nodes move.

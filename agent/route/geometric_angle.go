@@ -13,7 +13,7 @@ import (
 
 func init() {
 	method.Register(&Routers, "jam-aware", avoidingDefaults, func(s AvoidingSettings, env Env) Router {
-		return &jamAware{geometric: newAvoiding(s, env, 'w'), headings: map[onward]heading{}}
+		return &jamAware{geometric: newAvoiding(s, env, jamAwareTag), headings: map[onward]heading{}}
 	})
 }
 

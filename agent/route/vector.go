@@ -154,6 +154,9 @@ func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
 	if o.metric == unreachable || v.links[slot].shunned && d.id != v.env.Neighbors.All()[slot].ID {
 		o = noOffer
 	}
+	if o.metric < oneAttempt && v.tag == resilientTag && d.id != v.env.Neighbors.All()[slot].ID {
+		o.metric = oneAttempt
+	}
 	if d.offers[slot] != o {
 		d.offers[slot] = o
 		link, theirs, ours := v.links[slot].cost, o.metric.cost(), d.route.metric.cost()

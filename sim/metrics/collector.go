@@ -20,6 +20,8 @@ type Collector struct {
 	jamming jamming
 	duty    dutyAudit
 
+	accusations accusations
+
 	frames           uint64
 	history          uint64 // a hash of every transmission
 	airtime, control *Tally
@@ -34,7 +36,8 @@ func NewCollector(schedule Schedule, nodes int, region hal.Region) *Collector {
 	c := &Collector{
 		schedule: schedule, nodes: nodes, packets: newPackets(), jamming: newJamming(), duty: newDutyAudit(region),
 		shares: map[string]*Tally{}, sums: map[string]*Tally{}, values: map[string]float64{},
-		derived: map[string]Formula{},
+		accusations: newAccusations(),
+		derived:     map[string]Formula{},
 	}
 	c.airtime, c.control, c.violations = c.newTally(), c.newTally(), c.Sum("duty_violations")
 	return c
@@ -73,7 +76,7 @@ func (c *Collector) First(name string, value float64) {
 func (c *Collector) Observe(at time.Duration, node frame.NodeID, e event.Event) {
 	switch e := e.(type) {
 	case *event.Offered:
-		if e.Port == frame.FlowPort {
+		if e.Port == frame.FlowPort && c.accusations.honest(node) {
 			c.packets.find(e.PacketID).offered = at
 		}
 	case *event.Relayed:
@@ -85,7 +88,13 @@ func (c *Collector) Observe(at time.Duration, node frame.NodeID, e event.Event) 
 			c.packets.delivered(at, e)
 		}
 	case *event.Channel:
-		c.jamming.reported(at, node, e)
+		if c.accusations.honest(node) {
+			c.jamming.reported(at, node, e)
+		}
+	case *event.Accusation:
+		c.accusations.bring(at, charge{node, e.Accused})
+	case *event.Pardon:
+		c.accusations.drop(at, charge{node, e.Accused})
 	}
 }
 
@@ -97,6 +106,9 @@ func (c *Collector) Transmitted(at time.Duration, node frame.NodeID, channel hal
 	const fnvPrime = 0x100000001B3
 	c.frames++
 	c.history = (c.history ^ c.history>>32 ^ uint64(at) ^ uint64(node)<<48 ^ uint64(airtime)<<16 ^ uint64(channel)) * fnvPrime
+	if !c.accusations.honest(node) {
+		return
+	}
 	c.Spent(at, airtime, control)
 	if c.duty.breaks(at, node, channel, airtime) {
 		// Breaking the law counts even outside the measured phases.

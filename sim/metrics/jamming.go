@@ -51,6 +51,7 @@ func (c *Collector) Exposed(at time.Duration, node frame.NodeID) {
 
 // Stopped records that a node has stopped, and its alarms with it.
 func (c *Collector) Stopped(at time.Duration, node frame.NodeID) {
+	c.accusations.stopped(at, node)
 	for i := range c.jamming.alarms[node] {
 		a := &c.jamming.alarms[node][i]
 		a.to = min(a.to, at)

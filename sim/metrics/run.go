@@ -95,6 +95,10 @@ func (c *Collector) valuesOf(shares, sums map[string]*Tally, over span, read fun
 	share("throughput", packets.part, over.seconds())
 	share("airtime_per_delivery_s", read(c.airtime).part, packets.part)
 	share("control_duty", read(c.control).part, over.seconds()*float64(c.nodes))
+	if spent, counted := values["energy_j"]; counted {
+		share("energy_per_delivery_j", spent, packets.part)
+	}
+	c.accusations.judge(over, c.nodes, c.schedule.Attack, share)
 	for name, formula := range c.derived {
 		if over.seconds() > 0 {
 			values[name] = formula(values, read(c.airtime).part/over.seconds())

@@ -81,11 +81,15 @@ const (
 	Carousel VampireKind = "carousel"
 	Stretch  VampireKind = "stretch"
 	Flood    VampireKind = "flood"
+	Absent   VampireKind = "absent" // never switched on: the same network without its vampires
 )
 
 // Vampire is a share of the nodes that turn hostile.
 type Vampire struct {
-	Kind  VampireKind   `yaml:"kind,required" oneof:"carousel stretch flood"`
+	Kind  VampireKind   `yaml:"kind,required" oneof:"carousel stretch flood absent"`
 	Share float64       `yaml:"share,required" range:"0..1"`
 	Start time.Duration `yaml:"start" range:"0s..366d"`
+
+	// Stealthy vampires tell no lie that their own beacon gives away.
+	Stealthy bool `yaml:"stealthy"`
 }

@@ -1,0 +1,108 @@
+package vampire
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/neighbor"
+)
+
+// Docket holds the accusations that a node has made. None is sent to other nodes or taken from
+// them. An accused neighbour costs so much that routers take it only as a last resort.
+type Docket struct {
+	Neighbors *neighbor.Table
+	Report    func(event.Event)
+
+	// SparesWeak has neighbours cost more as their batteries run down.
+	SparesWeak bool
+
+	cases []accusation
+}
+
+type accusation struct {
+	accused frame.NodeID
+	offence event.Offence
+	expires time.Duration
+}
+
+const (
+	maxCases       = 1024
+	accusedPenalty = 8 // attempts; more than a way round usually takes
+)
+
+// Accuse brings an accusation for a term, or renews one. It asks for the evidence only if it is new.
+func (d *Docket) Accuse(now time.Duration, id frame.NodeID, offence event.Offence, term time.Duration, evidence func() event.Evidence) {
+	c := d.find(id)
+	switch {
+	case c == nil && len(d.cases) == maxCases:
+		return
+	case c == nil:
+		d.cases = append(d.cases, accusation{id, offence, now + term})
+	case c.offence == event.Rebooting && offence != event.Rebooting: // the lesser must not shield a graver one
+		c.offence, c.expires = offence, now+term
+	default:
+		c.expires = max(c.expires, now+term)
+		return
+	}
+	d.Report(&event.Accusation{Accused: id, Offence: offence, Expires: term.Seconds(), Evidence: evidence()})
+	if n := d.Neighbors.Find(id); n != nil {
+		d.Weigh(now, n)
+	}
+}
+
+func (d *Docket) find(id frame.NodeID) *accusation {
+	for i := range d.cases {
+		if d.cases[i].accused == id {
+			return &d.cases[i]
+		}
+	}
+	return nil
+}
+
+// Offence is what a node stands accused of, or empty.
+func (d *Docket) Offence(id frame.NodeID) event.Offence {
+	if c := d.find(id); c != nil {
+		return c.offence
+	}
+	return ""
+}
+
+// Accuses reports whether a node stands accused.
+func (d *Docket) Accuses(id frame.NodeID) bool { return d.find(id) != nil }
+
+// Accused lists the nodes that stand accused, in order.
+func (d *Docket) Accused() (ids []frame.NodeID) {
+	for _, c := range d.cases {
+		ids = append(ids, c.accused)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Expire pardons the nodes whose term is over.
+func (d *Docket) Expire(now time.Duration) {
+	for i := len(d.cases) - 1; i >= 0; i-- {
+		if c := d.cases[i]; now >= c.expires {
+			d.cases = slices.Delete(d.cases, i, i+1)
+			d.Report(&event.Pardon{Accused: c.accused})
+			if n := d.Neighbors.Find(c.accused); n != nil {
+				d.Weigh(now, n)
+			}
+		}
+	}
+}
+
+// Weigh brings a neighbour's penalty up to date.
+func (d *Docket) Weigh(now time.Duration, n *neighbor.Neighbor) {
+	var penalty float64
+	if d.Accuses(n.ID) {
+		penalty = accusedPenalty
+	}
+	if d.SparesWeak {
+		// Steps, so that routes move seldom: nothing above half a charge, and two attempts at the end.
+		penalty += [8]float64{2, 1, 0.5, 0.25}[n.Charge/32]
+	}
+	d.Neighbors.Penalize(now, n, penalty)
+}

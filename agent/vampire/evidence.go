@@ -1,0 +1,147 @@
+package vampire
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/event"
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/method"
+	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/route"
+)
+
+// EvidenceSettings are those of the default defence.
+type EvidenceSettings struct {
+	// Fanout is how many silent destinations a node may send to, on top of twice what is usual.
+	Fanout int `yaml:"fanout" range:"2..1000"`
+
+	// Term is how long an accusation outlasts its offence. Zero makes it sixty beacon periods.
+	Term time.Duration `yaml:"term" range:"1s..366d"`
+}
+
+func init() {
+	method.Register(&Defences, "evidence", EvidenceSettings{Fanout: 12}, func(s EvidenceSettings, env Env) Defence {
+		if s.Term == 0 {
+			s.Term = 60 * env.Beacon
+		}
+		env.Docket.SparesWeak = true
+		return &evidence{settings: s, env: env, lifelines: map[frame.NodeID]destinations{}}
+	})
+}
+
+// evidence accuses a neighbour only of what this node heard it send. Whatever a packet says of
+// earlier hops may be forged, so it counts against nobody but the packet's last sender.
+type evidence struct {
+	Base
+	settings EvidenceSettings
+	env      Env
+
+	measurer    route.Measurer // nil unless the router is one
+	fromSource  bool
+	records     []record // by neighbour's slot
+	reviews     int
+	own         destinations // of this node's packets, in the present window
+	lifelines   map[frame.NodeID]destinations
+	ahead       []frame.NodeID
+	fanoutCount []int
+}
+
+// record is what a neighbour has been seen to do.
+type record struct {
+	id frame.NodeID
+	origination
+	progress
+
+	epoch    uint32
+	restarts float64 // of late
+}
+
+func (e *evidence) recordOf(n *neighbor.Neighbor) *record {
+	for len(e.records) <= n.Slot {
+		e.records = append(e.records, record{})
+	}
+	r := &e.records[n.Slot]
+	if r.id != n.ID {
+		*r = record{id: n.ID, epoch: n.Epoch}
+	}
+	return r
+}
+
+func (e *evidence) accuse(now time.Duration, id frame.NodeID, offence event.Offence, evidence func() event.Evidence) {
+	e.env.Docket.Accuse(now, id, offence, e.settings.Term, evidence)
+}
+
+// hostile reports whether a node stands accused of more than being broken.
+func (e *evidence) hostile(id frame.NodeID) bool {
+	offence := e.env.Docket.Offence(id)
+	return offence != "" && offence != event.Rebooting
+}
+
+func (e *evidence) Routing(router route.Router) {
+	e.measurer, _ = router.(route.Measurer)
+	_, e.fromSource = router.(route.SourceRouter)
+}
+
+func (e *evidence) Overheard(now time.Duration, p *route.Arrival) { e.witness(now, p) }
+
+// witness reports whether the frame shows a bad route.
+func (e *evidence) witness(now time.Duration, p *route.Arrival) (bad bool) {
+	e.countOrigin(p)
+	return p.Via != frame.Everyone && e.checkRoute(now, p)
+}
+
+func (e *evidence) Admit(now time.Duration, p *route.Arrival) bool {
+	bad := e.witness(now, p) || e.checkProgress(p)
+	switch {
+	case p.To == e.env.ID && p.Port != frame.RoutingPort:
+		return true // it costs nothing more
+	case e.fromSource && (p.Visits(e.env.ID) > 0 || circled(p.Trail)):
+		return false // a route learnt from this trail would get this node accused
+	case !e.hostile(p.From.ID):
+		return true
+	case bad && e.hostile(p.ID.Origin):
+		return false
+	}
+	return e.throwLifeline(&p.Packet)
+}
+
+func (e *evidence) Sending(p *frame.Packet) (changed bool) {
+	if len(p.Trail) == 0 && p.Port != frame.RoutingPort {
+		e.originate(p.To)
+	}
+	return e.fromSource && e.straighten(p)
+}
+
+func (e *evidence) Advertised(now time.Duration, from *neighbor.Neighbor, beacon *frame.Beacon) {
+	r := e.recordOf(from)
+	if r.epoch != from.Epoch {
+		r.epoch = from.Epoch
+		e.restarted(now, r)
+	}
+	if e.measurer != nil {
+		e.checkOffers(now, from, beacon)
+	}
+	if r.doubt != frame.Nobody {
+		e.settleDoubt(now, from, r, beacon)
+	}
+}
+
+// restarted counts only boots that have answered a challenge, which a recording cannot.
+func (e *evidence) restarted(now time.Duration, r *record) {
+	const tolerated, term = 4.5, 12 // restarts, and beacon periods
+	if r.restarts = min(r.restarts+1, 2*tolerated); r.restarts > tolerated {
+		e.env.Docket.Accuse(now, r.id, event.Rebooting, term*e.env.Beacon, func() event.Evidence {
+			return event.Evidence{Seen: fmt.Sprintf("it restarted %.0f times or more in quick succession", r.restarts)}
+		})
+	}
+}
+
+func (e *evidence) Review(now time.Duration) {
+	const restartMemory, strikeMemory = 0.92, 0.99
+	e.judgeOrigins(now)
+	for i := range e.records {
+		r := &e.records[i]
+		r.restarts, r.strikes = r.restarts*restartMemory, r.strikes*strikeMemory
+	}
+}
