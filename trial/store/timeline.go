@@ -135,20 +135,19 @@ func (b *boot) placeByRecorder() {
 		return
 	}
 	// A backlog arrives in a burst. Live events arrive as far apart as they happened.
-	var prompt []*Event
-	for _, e := range b.events {
+	prompt := func(e *Event) bool {
 		mono := monoMillis(e.Mono)
 		drift := max(mono-promptestAt, promptestAt-mono) / driftRatio
-		if e.arrived != 0 && e.arrived-mono <= promptest+drift+liveDelay/2 {
-			prompt = append(prompt, e)
-		}
+		return e.arrived != 0 && e.arrived-mono <= promptest+drift+liveDelay/2
 	}
-	if len(prompt) == 0 || monoMillis(prompt[len(prompt)-1].Mono-prompt[0].Mono) < 2*liveDelay {
+	first := slices.IndexFunc(b.events, prompt)
+	if first < 0 || !slices.ContainsFunc(b.events, func(e *Event) bool { return prompt(e) && monoMillis(e.Mono-b.events[first].Mono) >= 2*liveDelay }) {
 		return
 	}
-	for _, e := range prompt {
-		mono := monoMillis(e.Mono)
-		b.clock.learn(mono, bounds{e.arrived - mono - liveDelay, unbounded})
+	for _, e := range b.events {
+		if mono := monoMillis(e.Mono); prompt(e) {
+			b.clock.learn(mono, bounds{e.arrived - mono - liveDelay, unbounded})
+		}
 	}
 	b.fix(ByArrival, func(b bounds) millis { return max(middle(b), b.high-liveDelay/10) })
 }
