@@ -40,25 +40,29 @@ func (t *Trial) conduct(ctx context.Context) error {
 func (t *Trial) until(ctx context.Context, deadline time.Time, waiting func() (notice string, done bool)) error {
 	for began := time.Now(); ; {
 		notice, done := waiting()
-		if fault := t.recorder.Fault(); fault != nil && time.Since(began) > connectGrace {
-			notice = "The broker is out of reach. Nodes keep their events until it is back."
-			if t.notice != notice {
-				fmt.Fprintln(t.Story, "broker:", fault)
-			}
-		}
-		if done || !deadline.IsZero() && time.Now().After(deadline) || ctx.Err() != nil {
+		if done || !deadline.IsZero() && time.Now().After(deadline) {
 			return nil
 		}
-		if notice != t.notice {
-			t.notice = notice
-			t.dashboard.Notify(notice)
-			t.say("%s", notice)
-		}
+		t.notify(notice, time.Since(began) > connectGrace)
 		select {
+		case <-ctx.Done():
+			return nil
 		case <-t.store.Failed():
 			return errors.New("the trial cannot be recorded; nodes keep their events")
 		case <-time.After(lookEvery):
 		}
+	}
+}
+
+func (t *Trial) notify(notice string, brokerDue bool) {
+	detail := ""
+	if fault := t.recorder.Fault(); fault != nil && brokerDue {
+		notice, detail = "The broker is out of reach. Nodes keep their events until it is back.", fmt.Sprintf(" (%v)", fault)
+	}
+	if notice != t.notice {
+		t.notice = notice
+		t.dashboard.Notify(notice)
+		t.say("%s%s", notice, detail)
 	}
 }
 

@@ -42,8 +42,8 @@ timeline:
 `
 )
 
-func (f *site) read(dir string) *store.Trial {
-	run, err := store.Read(f.path(dir))
+func (f *site) read() *store.Trial {
+	run, err := store.Read(f.path("run"))
 	f.must(err)
 	return run
 }
@@ -56,7 +56,7 @@ func TestATrialSurvivesEverythingGoingWrong(t *testing.T) {
 	doomed, adrift := f.agent(2), f.start("adrift-agent", "3.yaml")
 	recorder := f.trial("plan.yaml", "--out", "run", "--start-in", "2s")
 	recorder.says("All 3 nodes hold the plan")
-	start := f.read("run").Started
+	start := f.read().Started
 	at := func(elapsed time.Duration) { time.Sleep(time.Until(start.Add(elapsed))) }
 
 	at(third / 2)
@@ -75,7 +75,7 @@ func TestATrialSurvivesEverythingGoingWrong(t *testing.T) {
 	})
 	f.trial("plan.yaml", "--out", "run").exits(0)
 
-	run := f.read("run")
+	run := f.read()
 	f.checkComplete(run)
 	f.checkTimes(run)
 	f.checkFollowed(run)
@@ -85,7 +85,7 @@ func TestATrialSurvivesEverythingGoingWrong(t *testing.T) {
 	during := func(run *store.Trial) int {
 		return len(slices.DeleteFunc(run.Events, func(e store.Event) bool { return run.PhaseAt(e.At) < 0 }))
 	}
-	if live, all := during(run), during(f.read("run")); live != all || live < 100 {
+	if live, all := during(run), during(f.read()); live != all || live < 100 {
 		t.Errorf("%d events were recorded, and the outboxes bring that to %d", live, all)
 	}
 }
@@ -105,16 +105,17 @@ func (f *site) checkComplete(run *store.Trial) {
 
 // checkTimes knows the truth, because all the processes share one real clock.
 func (f *site) checkTimes(run *store.Trial) {
+	const preempted = 250 * time.Millisecond // between a node's readings of its two clocks
 	for _, e := range run.Events {
 		truth := e.Time
 		if truth.After(time.Now()) {
 			truth = truth.Add(-clockJump)
 		}
-		if e.Error == store.Unsure || e.At.Sub(truth).Abs() > e.Error {
+		if e.Error == store.Unsure || e.At.Sub(truth).Abs() > e.Error+preempted {
 			f.Fatalf("event %d of node %d is at %v within %v, and happened at %v", e.Seq, e.Node, e.At, e.Error, truth)
 		}
 		elapsed := truth.Sub(run.Started)
-		if elapsed < 0 || elapsed >= 3*third || (elapsed-elapsed.Round(third)).Abs() <= e.Error {
+		if elapsed < 0 || elapsed >= 3*third || (elapsed-elapsed.Round(third)).Abs() <= e.Error+preempted {
 			continue
 		}
 		if want := []string{"first", "second", "third"}[elapsed/third]; run.Phases[run.PhaseAt(e.At)].Name != want {
@@ -196,7 +197,7 @@ func TestNothingIsCommandedWithoutTheKey(t *testing.T) {
 		f.publish(topic, payload, "--quiet")
 	}
 	skipped := func() (count int) {
-		for _, s := range f.read("run").Skipped {
+		for _, s := range f.read().Skipped {
 			count += s.Count
 		}
 		return count
@@ -218,7 +219,7 @@ func TestNothingIsCommandedWithoutTheKey(t *testing.T) {
 	f.must(recorder.cmd.Process.Signal(os.Interrupt))
 	recorder.exits(0)
 	recorder.says("6 malformed messages were skipped")
-	if run := f.read("run"); len(run.Marks) != 1 || run.Marks[0].Text != note || len(run.Events) == 0 {
+	if run := f.read(); len(run.Marks) != 1 || run.Marks[0].Text != note || len(run.Events) == 0 {
 		t.Errorf("the run has %d events and the marks %+v", len(run.Events), run.Marks)
 	}
 
@@ -248,7 +249,7 @@ func TestAPlanCanBeLeftAndFinishedEarly(t *testing.T) {
 	finisher := f.trial("--out", "run", "--finish", "--collect", "5s")
 	finisher.exits(0)
 	finisher.says(`Events may be left on nodes 2, 3`)
-	run := f.read("run")
+	run := f.read()
 	ended := slices.ContainsFunc(run.Events, func(e store.Event) bool { p, ok := e.Event.(*plan.Progress); return ok && p.Ended })
 	if !ended || run.Marks[len(run.Marks)-1].At.After(run.Ended) {
 		t.Errorf("the node ended its part: %v; the marks are %+v", ended, run.Marks)

@@ -206,13 +206,16 @@ func (r *run) view(tb testing.TB) (v view) {
 	return v
 }
 
-func TestDeliveryFallsWhenAFlowFails(t *testing.T) {
+func TestOneFlowFailsAndAnotherStops(t *testing.T) {
 	r := newRun("")
 	for at := time.Duration(0); at < age; at += time.Second {
 		r.send(at, at < age/2, 1, 2, 3)
+		if at < time.Minute {
+			r.send(at, true, 4, 5)
+		}
 	}
 	v := r.view(t)
-	if v.Delivery[0][1] != 1 || v.Delivery[len(v.Delivery)-1][1] != 0 || !v.Routes[0].Failing || v.Total.Offered != 300 || v.Total.Delivered != 150 {
+	if v.Delivery[0][1] != 1 || v.Delivery[len(v.Delivery)-1][1] != 0 || len(v.Routes) != 1 || !v.Routes[0].Failing || v.Total.Offered != 360 || v.Total.Delivered != 210 {
 		t.Errorf("got %+v", v)
 	}
 }

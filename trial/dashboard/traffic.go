@@ -14,8 +14,9 @@ const (
 	memory       = 15 * time.Minute // how long a packet waits for the other end's report
 	longestChart = 14 * 24 * time.Hour
 	chartPoints  = 180
-	leastPackets = 12 // behind each point of the delivery chart
-	failingAfter = 3  // packets offered with none delivered
+	leastPackets = 12               // behind each point of the delivery chart
+	failingAfter = 3                // packets offered with none delivered
+	lingering    = 15 * time.Second // of a route whose flow has stopped
 	retellAfter  = 10 * time.Second
 )
 
@@ -42,6 +43,9 @@ type tally struct {
 type flowEnds struct{ from, to frame.NodeID }
 
 type flow struct {
+	offeredAt time.Duration
+	pause     time.Duration // before the latest offer
+
 	path        []frame.NodeID // of the latest delivery, both ends included
 	deliveredAt time.Duration
 	unanswered  int // packets offered since then
@@ -62,9 +66,7 @@ func (t *traffic) observe(r event.Record, at time.Duration) {
 		p := t.packets[e.PacketID]
 		p.offered, p.offeredAt = true, at
 		t.count(at, tally{Offered: 1})
-		if f := t.flow(e.Origin, e.To); at > f.deliveredAt {
-			f.unanswered++
-		}
+		t.flow(e.Origin, e.To).offered(at)
 		t.pair(e.PacketID, p)
 	case *event.Delivered:
 		p := t.packets[e.PacketID]
@@ -108,6 +110,19 @@ func (t *traffic) flow(from, to frame.NodeID) *flow {
 	return t.flows[ends]
 }
 
+func (f *flow) offered(at time.Duration) {
+	if at > f.deliveredAt {
+		f.unanswered++
+	}
+	if at > f.offeredAt {
+		f.offeredAt, f.pause = at, at-f.offeredAt
+	}
+}
+
+func (f *flow) stopped(now time.Duration) bool {
+	return now-max(f.offeredAt, f.deliveredAt) > min(memory, lingering+3*f.pause)
+}
+
 func (f *flow) follow(path []frame.NodeID, at time.Duration) {
 	if at < f.deliveredAt {
 		return
@@ -134,7 +149,7 @@ type routeView struct {
 func (t *traffic) routes(now time.Duration) []routeView {
 	routes := []routeView{}
 	for ends, f := range t.flows {
-		if f.path != nil && now-f.deliveredAt < memory {
+		if f.path != nil && !f.stopped(now) {
 			failing := f.unanswered >= failingAfter && now-f.deliveredAt > t.patience()
 			routes = append(routes, routeView{ends.from, ends.to, f.path, failing})
 		}

@@ -49,7 +49,7 @@ func (p *Plan) Script() (*Script, error) {
 	}
 	emission := &site.Template.Emission
 	s := &Script{marks: p.marksOf(site), Info: store.Info{
-		Title: p.Name, Warmup: p.Warmup, Deadline: p.Deadline, Source: string(p.Scenario.YAML()),
+		Title: p.Name, Warmup: p.Warmup, Deadline: p.Deadline, Source: string(p.YAML()),
 		Parts: map[frame.NodeID]*part.Part{}, Positions: map[frame.NodeID]hal.Position{},
 		Region: site.Template.Region.Name, Profile: &emission.Profile, Channels: emission.Channels, Power: new(site.Power()),
 	}}
