@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"log/slog"
 	"net/url"
 	"time"
 
@@ -38,6 +39,7 @@ func (b Broker) String() string {
 func (b Broker) Options() *mqtt.ClientOptions {
 	return mqtt.NewClientOptions().
 		AddBroker(b.URL).SetUsername(b.Username).SetPassword(b.Password).SetTLSConfig(b.TLS).
+		SetLogger(slog.New(slog.DiscardHandler)). // its default formats debug lines only to drop them
 		SetProtocolVersion(4).SetAutoReconnect(false).SetMaxIncomingPacketSize(maxIncoming).
 		SetKeepAlive(keepAlive).SetPingTimeout(patience).SetConnectTimeout(patience).SetWriteTimeout(patience)
 }

@@ -28,8 +28,12 @@ import (
 	"github.com/dipper-radio/dipper/sim/scenario"
 )
 
-// defaultStats keeps a dashboard lively.
-const defaultStats = 2 * time.Second
+// By default nodes report their stats often enough for a lively dashboard, but a large network
+// less often, so that they do not flood the store.
+const (
+	statsEvery     = 2 * time.Second
+	statsPerSecond = 50
+)
 
 // Options is what a run needs beside its scenario.
 type Options struct {
@@ -131,7 +135,8 @@ func (f Fidelity) String() string {
 func Prepare(s *scenario.Scenario) (*sim.Experiment, error) {
 	if s.Node.Stats == 0 {
 		lively := *s
-		lively.Node.Stats, s = defaultStats, &lively
+		lively.Node.Stats = max(statsEvery, time.Duration(len(s.Nodes.IDs()))*time.Second/statsPerSecond)
+		s = &lively
 	}
 	if err := checkRemote(s); err != nil {
 		return nil, err

@@ -46,15 +46,16 @@ type Jammer struct {
 type Dashboard struct {
 	options Options
 
-	mu      sync.Mutex
-	nodes   map[frame.NodeID]*node
-	survey  locate.Survey
-	traffic traffic
-	noise   []noiseSample
-	log     []entry
-	logged  int
-	marks   []store.Mark
-	notice  string
+	mu       sync.Mutex
+	nodes    map[frame.NodeID]*node
+	survey   locate.Survey
+	traffic  traffic
+	noise    []noiseSample
+	noiseDue float64 // in seconds
+	log      []entry
+	logged   int
+	marks    []store.Mark
+	notice   string
 
 	view viewCache
 }
@@ -101,7 +102,7 @@ func (d *Dashboard) Begin(started time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	later := d.since(started)
-	d.options.Info.Started, d.traffic, d.noise = started, traffic{}, nil
+	d.options.Info.Started, d.traffic, d.noise, d.noiseDue = started, traffic{}, nil, 0
 	for _, n := range d.nodes {
 		n.heard -= later
 		for _, b := range n.boots {

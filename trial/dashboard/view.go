@@ -186,9 +186,10 @@ type noiseSample [3]float64
 // sampleNoise spaces its samples to suit the run's length so far.
 func (d *Dashboard) sampleNoise(now time.Duration) {
 	step := max(1, now.Seconds()/chartPoints)
-	if now < 0 || len(d.noise) > 0 && now.Seconds() < d.noise[len(d.noise)-1][0]+step {
+	if now.Seconds() < d.noiseDue {
 		return
 	}
+	d.noiseDue = now.Seconds() + step
 	var levels []float64
 	for id, n := range d.nodes {
 		if level := event.Level(d.survey.Node(id).Level); level != nil && !n.offline {

@@ -15,8 +15,12 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 )
 
-// batchLimit bounds a transaction and the queue before it. A full queue makes callers wait.
-const batchLimit = 4096
+const (
+	batchLimit = 4096 // writes in one transaction
+
+	// A full queue makes callers wait, so it holds the burst of a large network's start.
+	queueLimit = 8 * batchLimit
+)
 
 // Store records a run. Its methods are safe to call from any goroutine until [Store.Close].
 type Store struct {
@@ -44,7 +48,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, db: db, queue: make(chan write, batchLimit), failed: make(chan struct{})}
+	s := &Store{dir: dir, db: db, queue: make(chan write, queueLimit), failed: make(chan struct{})}
 	s.writer.Go(s.writeBatches)
 	return s, nil
 }
