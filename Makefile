@@ -23,6 +23,7 @@ lint: $(GOLANGCI) lint-dashboard
 	go vet -tags $(TAGS) ./...
 	$(GOLANGCI) run --build-tags $(TAGS)
 	$(MAKE) -C firmware-bridge lint
+	luacheck --quiet agent/capture
 	shellcheck .ci/run .ci/install
 
 ESLINT := build/tools/node_modules/.bin/eslint
@@ -52,6 +53,20 @@ bench: bench-agent
 .PHONY: bench-agent
 bench-agent: build
 	go test ./cmd/dipper -run '^$$' -bench Footprint -timeout 20m
+
+bench: bench-testbed
+.PHONY: bench-testbed
+ALIKE := demo --set duration=2m --set deadline=5s
+bench-testbed: build
+	@echo 'One scenario: simulated, emulated, mixed'
+	@build/dipper sim $(ALIKE) | grep -e ' all$$' -e ^delivery
+	@build/dipper testbed $(ALIKE) --out "$$(mktemp -d build/run.XXXX)" 2>/dev/null | grep -e ^delivery -e ' late'
+	@go test ./trial/rehearsal -count 1 -v -for 2m | grep -e mixed: -e ' late'
+	@echo 'Teed nodes with 20 ms of delay each way, in virtual time'
+	@go test ./sim/testbed -count 1 -v -run Mixed -seeds 10 | grep -e mixed -e ^=== -e FAIL
+	@echo '500 simulated nodes'
+	@bash -c 'time build/dipper testbed speed --set nodes.count=500 --set nodes.disk=361m --set flows.0.random=62 \
+		--json --out "$$(mktemp -d build/run.XXXX)" 2>/dev/null' | grep -e frames_sent -e behind_s
 
 clean:
 	rm -rf build

@@ -1,6 +1,8 @@
 -- Wireshark dissector for Dipper's captures. Put it in Wireshark's personal plugin folder, or run
 --   tshark -X lua_script:dipper.lua -r FILE
 
+-- luacheck: read globals Proto ProtoField ProtoExpert DissectorTable base expert wtap wtap_encaps
+
 local radio = Proto("dipper_radio", "Dipper radio")
 local mesh = Proto("dipper", "Dipper")
 

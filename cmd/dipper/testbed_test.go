@@ -18,6 +18,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/backhaul"
 	"github.com/dipper-radio/dipper/agent/backhaul/mosquitto"
+	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/jam"
@@ -200,5 +201,22 @@ func TestTestbedRestartsAgentsAndObeysItsDashboard(t *testing.T) {
 	noError(t, err)
 	if got := bytes.Count(frames, []byte("\n")); uint64(got) != result.FramesSent {
 		t.Errorf("the capture has %d of %d frames", got, result.FramesSent)
+	}
+}
+
+func TestTestbedKeepsNoSecretAndMayBeStoppedInItsWarmUp(t *testing.T) {
+	t.Parallel()
+	keys, key := t.TempDir(), config.NewNetworkKey()
+	noError(t, config.WriteNetworkKey(filepath.Join(keys, config.NetworkKeyFile), key))
+	const password = "hunter2"
+	url := strings.Replace(mosquitto.New(t).Start().URL(), "//", "//me:"+password+"@", 1)
+	b := startTestbed(t, "--keys", keys, "--broker", url, "--for", "1h", "--set", "warmup=30m", "--set", "nodes.emulated=[1]")
+	b.await("delivers")
+	if result := b.interrupt(); result.FramesSent == 0 || result.Phases[metrics.All]["offered"].Mean != 0 {
+		t.Errorf("the result is %+v", result)
+	}
+	found, _ := exec.CommandContext(t.Context(), "grep", "-rl", "-e", password, "-e", fmt.Sprintf("%x", key), b.dir).CombinedOutput()
+	if len(found) > 0 {
+		t.Errorf("secrets are in %s", found)
 	}
 }

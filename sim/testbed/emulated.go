@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -9,15 +10,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/backhaul"
 	"github.com/dipper-radio/dipper/agent/child"
 	"github.com/dipper-radio/dipper/agent/config"
+	"github.com/dipper-radio/dipper/agent/config/yamldoc"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/hal"
 )
 
 const (
-	maxEmulated = 100
+	maxEmulated  = 100
+	passwordFile = "broker.password"
 
 	// restartAfter is the pause before an agent that died is started again, as a service would be.
 	restartAfter = time.Second
@@ -26,6 +30,7 @@ const (
 // emulate keeps a node's agent running until the context ends.
 func (t *Testbed) emulate(ctx context.Context, id frame.NodeID) error {
 	dir := filepath.Join(t.options.Dir, fmt.Sprint("node-", id))
+	defer os.Remove(filepath.Join(dir, passwordFile))
 	file, err := t.writeNode(dir, id)
 	if err != nil {
 		return err
@@ -47,9 +52,7 @@ func (t *Testbed) emulate(ctx context.Context, id frame.NodeID) error {
 		case <-process.Done():
 		case <-ctx.Done():
 		}
-		ending := process.Stop()
-
-		// An interrupt at the terminal may reach the agents before it reaches the testbed.
+		_ = process.Stop() // the command's state says how it ended
 		if over := hal.Sleep(ctx, restartAfter) != nil; over {
 			return nil
 		}
@@ -60,29 +63,36 @@ func (t *Testbed) emulate(ctx context.Context, id frame.NodeID) error {
 			}
 		})
 		if !started {
-			return fmt.Errorf("emulated node %d did not start (%w): %s", id, ending, lastLine(log.Name()))
+			return fmt.Errorf("emulated node %d did not start (%v): %s", id, cmd.ProcessState, lastLine(log.Name()))
 		}
 	}
 }
 
+// writeNode copies no lasting secret, because people share the folders of their runs.
 func (t *Testbed) writeNode(dir string, id frame.NodeID) (file string, err error) {
+	o := &t.options
 	var node config.Node
 	node.SetDefaults()
-	node.ID, node.Network, node.Settings = id, t.options.Network, t.experiment.Scenario.Node
-	node.Air, node.Emulated = nearest(t.options.Air.Addr()), true
-	broker := t.options.Broker
-	node.MQTT.URL, node.MQTT.User, node.MQTT.Password = broker.URL, broker.Username, broker.Password
+	node.ID, node.Network, node.Settings = id, o.Network, t.experiment.Scenario.Node
+	node.Air, node.Emulated, node.MQTT.URL = nearest(o.Air.Addr()), true, o.Broker.URL
 	t.act(func() { node.Position.At = new(t.world.Position(id)) })
 
-	// The folder holds the network key and the broker's password.
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	if err := config.WriteNetworkKey(filepath.Join(dir, config.NetworkKeyFile), t.options.Key); err != nil {
-		return "", err
+	if o.KeyFile == "" {
+		err = config.WriteNetworkKey(filepath.Join(dir, config.NetworkKeyFile), o.Key)
+	} else {
+		var key string
+		key, err = filepath.Abs(o.KeyFile)
+		node.KeyFile = yamldoc.Path(key)
+	}
+	if o.Broker.Password != backhaul.Password(o.Key) {
+		node.MQTT.User, node.MQTT.PasswordFile = o.Broker.Username, passwordFile
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, passwordFile), []byte(o.Broker.Password), 0o600))
 	}
 	file = filepath.Join(dir, "node.yaml")
-	return file, os.WriteFile(file, node.YAML(), 0o600)
+	return file, errors.Join(err, os.WriteFile(file, node.YAML(), 0o600))
 }
 
 // nearest is how a process on this machine reaches a listener.

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -55,7 +56,7 @@ func (t *Testbed) gather(ctx context.Context) error {
 		case len(emulated) > 0 && waited > max(agentStartLimit, t.options.Wait):
 			return fmt.Errorf("emulated %s did not join the channel; see the logs in %s", nameNodes(emulated), t.options.Dir)
 		case hal.Sleep(ctx, stride) != nil:
-			return ctx.Err()
+			return errors.New("stopped before the start")
 		}
 	}
 }

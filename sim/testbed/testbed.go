@@ -39,6 +39,7 @@ const (
 type Options struct {
 	Seed    uint64
 	Key     frame.Key
+	KeyFile string // that holds Key, unless that was drawn for this run
 	Network string
 	Broker  backhaul.Broker // none without a URL
 

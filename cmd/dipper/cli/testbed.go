@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -152,7 +154,8 @@ func (f *testbedFlags) readKeys(s *scenario.Scenario, o *rehearsal.Options) (err
 		o.Key = config.NewNetworkKey()
 		return nil
 	}
-	o.Key, err = config.ReadNetworkKey(filepath.Join(f.keys, config.NetworkKeyFile))
+	o.KeyFile = filepath.Join(f.keys, config.NetworkKeyFile)
+	o.Key, err = config.ReadNetworkKey(o.KeyFile)
 	if err == nil && len(s.Nodes.Real) > 0 {
 		o.Operator, err = config.ReadOperatorKey(filepath.Join(f.keys, config.OperatorKeyFile))
 	}
@@ -162,9 +165,8 @@ func (f *testbedFlags) readKeys(s *scenario.Scenario, o *rehearsal.Options) (err
 func supervisedAgent(nodeFile string) *exec.Cmd {
 	self, err := os.Executable()
 	cmd := exec.Command(self, "agent", "--supervised", "-c", nodeFile)
-	if err != nil {
-		cmd.Err = err
-	}
+	cmd.Err = cmp.Or(err, cmd.Err)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that Ctrl-C leaves the order of stopping to the testbed
 	return cmd
 }
 
