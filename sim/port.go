@@ -135,12 +135,23 @@ func (p *Port) Sense() hal.Reading {
 	return hal.Reading{Level: power.DBm(), Receiving: receiving}
 }
 
-// SteadyUntil is when recorded noise or a jammer's schedule next changes what the port senses.
-// OnChange gives no warning of that.
-func (p *Port) SteadyUntil() time.Duration {
-	_, _, until := p.s.w.medium.Sense(p.s.antenna, p.s.w.now)
-	return until
+// Traffic is [Port.Sense] without the [Port.Background].
+func (p *Port) Traffic() hal.Reading {
+	w := p.s.w
+	total, receiving, _ := w.medium.Sense(p.s.antenna, w.now)
+	background, _ := w.medium.Ahead(p.s.antenna, w.now)
+	return hal.Reading{Level: max(0, total-background).DBm(), Receiving: receiving}
 }
+
+// Background is the noise and scheduled jamming that the port will sense at a time, and until when
+// that holds. OnChange gives no warning of its steps. It stands while [Port.Revision] does.
+func (p *Port) Background(at time.Duration) (hal.DBm, time.Duration) {
+	power, until := p.s.w.medium.Ahead(p.s.antenna, at)
+	return power.DBm(), until
+}
+
+// Revision changes when a jammer is added or changes its mind, and when anything moves.
+func (p *Port) Revision() int { return p.s.w.medium.Revision() }
 
 func (p *Port) changing() {
 	if p.OnChange != nil {

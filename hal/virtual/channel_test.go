@@ -25,6 +25,7 @@ type benchChannel struct {
 	*virtual.Bench
 	site       virtual.Site
 	line       *testenv.Line // nil over TCP
+	forecast   []virtual.Step
 	address    string
 	stop       func()
 	turnedAway chan error
@@ -79,6 +80,7 @@ func (c *benchChannel) Admit(guest *virtual.Guest) (virtual.Antenna, error) {
 		return nil, errors.New("no such node")
 	}
 	guest.Place(c.site)
+	guest.Forecast(c.forecast)
 	return &benchAntenna{Antenna: c.port(guest.Node).Host(guest), channel: c}, nil
 }
 

@@ -52,14 +52,16 @@ type Client struct {
 	offset atomic.Int64 // from the time since born to the last stamp seen
 
 	// A tee sets these before the client runs.
-	onReading func(hal.Reading)
-	onSite    func(Site)
+	memory time.Duration // of past levels
+	onSite func(Site)
 
-	mu      sync.Mutex
-	link    *link // nil while there is no connection
-	tuning  Tuning
-	floor   hal.DBm
-	reading hal.Reading
+	mu     sync.Mutex
+	link   *link // nil while there is no connection
+	tuning Tuning
+	floor  hal.DBm
+
+	receiving      bool
+	told, forecast levels
 }
 
 var _ Port = (*Client)(nil)
@@ -85,8 +87,7 @@ func newClient(join Join, teed *TeedRadio) *Client {
 	return &Client{
 		join: join, teed: teed, born: time.Now(),
 		arrivals: make(chan Arrival, arrivalRoom), stopped: make(chan struct{}),
-		onReading: func(hal.Reading) {}, onSite: func(Site) {},
-		reading: hal.Reading{Level: hal.UnknownLevel()},
+		onSite: func(Site) {},
 	}
 }
 
@@ -124,7 +125,7 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link, c.floor, c.reading = l, answer.Floor, hal.Reading{Level: answer.Floor}
+	c.link, c.floor = l, answer.Floor
 	l.post(kindListen, pack(toWire(c.tuning), nil))
 	return l, nil
 }
@@ -168,7 +169,7 @@ func (c *Client) serve(ctx context.Context, l *link) {
 	defer context.AfterFunc(ctx, func() { l.cancel(ctx.Err()) })()
 	err := l.serve(c.handle)
 	c.mu.Lock()
-	c.link, c.reading = nil, hal.Reading{Level: c.floor}
+	c.link, c.receiving, c.told, c.forecast = nil, false, nil, nil
 	c.mu.Unlock()
 	if ctx.Err() == nil {
 		c.join.Log.Warn("lost the simulated channel", "address", c.join.Address, "cause", err)
@@ -202,6 +203,8 @@ func (c *Client) handle(m message) error {
 		return nil
 	case kindReading:
 		return c.handleReading(m.body)
+	case kindForecast:
+		return c.handleForecast(m.body)
 	case kindArrival:
 		return c.handleArrival(m.body)
 	case kindSite:
@@ -221,9 +224,20 @@ func (c *Client) handleReading(body []byte) error {
 		return err
 	}
 	c.mu.Lock()
-	c.reading = reading
-	c.mu.Unlock()
-	c.onReading(reading)
+	defer c.mu.Unlock()
+	c.receiving = reading.Receiving
+	c.told.revise(c.memory, Step{Level: reading.Level})
+	return nil
+}
+
+func (c *Client) handleForecast(body []byte) error {
+	steps, err := decodeForecast(body)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.forecast.revise(c.memory, steps...)
 	return nil
 }
 
@@ -255,7 +269,7 @@ func (c *Client) post(k kind, body []byte) {
 func (c *Client) Listen(t Tuning) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tuning, c.reading.Receiving = t, false
+	c.tuning, c.receiving = t, false
 	c.post(kindListen, pack(toWire(t), nil))
 }
 
@@ -263,7 +277,7 @@ func (c *Client) Listen(t Tuning) {
 func (c *Client) Send(p Packet) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.reading.Receiving = false
+	c.receiving = false
 	c.post(kindSend, encodePacket(p))
 }
 
@@ -271,7 +285,22 @@ func (c *Client) Send(p Packet) {
 func (c *Client) Sense() hal.Reading {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.reading
+	now := time.Now()
+	return hal.Reading{Level: c.level(now, now), Receiving: c.receiving}
+}
+
+// peak is the highest level in an interval that the client still remembers.
+func (c *Client) peak(from, to time.Time) hal.DBm {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.level(from, to)
+}
+
+func (c *Client) level(from, to time.Time) hal.DBm {
+	if power := c.told.peak(from, to) + c.forecast.peak(from, to); power > 0 {
+		return power.DBm()
+	}
+	return c.floor
 }
 
 // Arrivals implements [Port].

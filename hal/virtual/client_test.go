@@ -60,6 +60,20 @@ func TestFramesAndLevelsCrossTheWire(t *testing.T) {
 	})
 }
 
+func TestAForecastPlaysOnWhileTheLinkStalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})
+		channel.forecast = []virtual.Step{{Level: -60}, {After: 10 * time.Millisecond, Level: -80}, {After: 20 * time.Millisecond, Level: -70}}
+		_, radio := dialRadio(t, channel.join(1))
+		time.Sleep(5 * time.Millisecond)
+		channel.line.Dead.Store(true)
+		for _, level := range []hal.DBm{-60, -80, -70, -70} {
+			senses(t, radio, level)
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+}
+
 func TestTheChannelLearnsHowLateAPacketIs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})

@@ -44,7 +44,11 @@ type Guest struct {
 	link *link
 }
 
-// Tell gives the guest what its antenna reads from now on.
+// Forecast gives the guest the noise and jamming to come, in order of time. Known ahead, they
+// cost few messages and stay true through a stall of the channel or the connection.
+func (g *Guest) Forecast(steps []Step) { g.link.post(kindForecast, encodeForecast(steps)) }
+
+// Tell gives the guest what its antenna reads from now on, on top of any forecast.
 func (g *Guest) Tell(r hal.Reading) { g.link.post(kindReading, encodeReading(r)) }
 
 // Deliver gives the guest a packet that has just ended.

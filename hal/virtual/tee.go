@@ -32,29 +32,22 @@ type TeeOptions struct {
 type Tee struct {
 	options TeeOptions
 	client  *Client // nil without a channel
-	memory  time.Duration
 
 	mu      sync.Mutex
 	site    Site
 	standIn jamming // the site's
 	planned jamming
-	levels  []levelChange // the channel's, oldest first
-}
-
-type levelChange struct {
-	at    time.Time
-	level hal.DBm
 }
 
 // NewTee returns at once, and joins the channel whenever it can.
 func NewTee(o TeeOptions) *Tee {
 	profile := o.Setup.Profile
-	t := &Tee{options: o, memory: profile.SendTime(hal.MaxFrame)}
+	t := &Tee{options: o}
 	if o.Join.Address != "" {
 		t.client = newClient(o.Join, &TeedRadio{
 			Tuning: Tuning{Frequency: o.Setup.Channel, Waveform: profile.Waveform()}, Slack: profile.Slack,
 		})
-		t.client.onReading, t.client.onSite = t.remember, t.place
+		t.client.memory, t.client.onSite = profile.SendTime(hal.MaxFrame), t.place
 		t.client.start(nil)
 	}
 	return t
@@ -95,16 +88,6 @@ func (t *Tee) place(site Site) {
 	t.site, t.standIn = site, jamming{jammers: site.Jammers, given: time.Now()}
 }
 
-func (t *Tee) remember(r hal.Reading) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now := time.Now()
-	for len(t.levels) > 1 && now.Sub(t.levels[1].at) > t.memory {
-		t.levels = t.levels[1:]
-	}
-	t.levels = append(t.levels, levelChange{at: now, level: r.Level})
-}
-
 // jamming is the power of the jammers that the tee applies by itself in an interval.
 func (t *Tee) jamming(channel hal.Hertz, from, to time.Time) hal.Milliwatts {
 	connected := t.Connected()
@@ -119,21 +102,11 @@ func (t *Tee) jamming(channel hal.Hertz, from, to time.Time) hal.Milliwatts {
 
 // background is the highest level on the simulated channel in an interval, or the noise floor.
 func (t *Tee) background(from, to time.Time) hal.DBm {
-	peak := t.options.Setup.Profile.NoiseFloor
+	floor := t.options.Setup.Profile.NoiseFloor
 	if !t.Connected() {
-		return peak
+		return floor
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, change := range slices.Backward(t.levels) {
-		if !change.at.After(to) && change.level > peak {
-			peak = change.level
-		}
-		if !change.at.After(from) {
-			break
-		}
-	}
-	return peak
+	return max(floor, t.client.peak(from, to))
 }
 
 // geometry draws the level that a real frame would have in the site, if its sender is placed there.

@@ -23,15 +23,16 @@ const Version = 1
 type kind uint8
 
 const (
-	kindHello   kind = iota + 1 // client, JSON Hello: the first message
-	kindWelcome                 // server, JSON welcome: the answer
-	kindBeat                    // both, empty: still here
-	kindListen                  // client, wireTuning
-	kindSend                    // client, wirePacket and the data
-	kindReading                 // server, wireReading: sent as a packet starts, and as the level moves
-	kindArrival                 // server, wireArrival and the data
-	kindGot                     // client, empty: an arrival came
-	kindSite                    // server, JSON Site
+	kindHello    kind = iota + 1 // client, JSON Hello: the first message
+	kindWelcome                  // server, JSON welcome: the answer
+	kindBeat                     // both, empty: still here
+	kindListen                   // client, wireTuning
+	kindSend                     // client, wirePacket and the data
+	kindReading                  // server, wireReading: as packets start and end
+	kindForecast                 // server, any number of wireStep
+	kindArrival                  // server, wireArrival and the data
+	kindGot                      // client, empty: an arrival came
+	kindSite                     // server, JSON Site
 )
 
 const (
@@ -39,6 +40,9 @@ const (
 	maxPacket  = 255
 	maxAirtime = 10 * time.Minute // LoRa at its very slowest
 )
+
+// MaxSteps is the most that one forecast holds.
+const MaxSteps = 8000
 
 var errMalformed = errors.New("malformed message")
 
@@ -113,6 +117,11 @@ type wirePacket struct {
 type wireReading struct {
 	Level     float32
 	Receiving bool
+}
+
+type wireStep struct {
+	AfterMicros uint32
+	Level       float32
 }
 
 type wireArrival struct {
@@ -192,6 +201,30 @@ func encodeReading(r hal.Reading) []byte {
 func decodeReading(body []byte) (hal.Reading, error) {
 	head, _, err := unpack[wireReading](body)
 	return hal.Reading{Level: hal.DBm(head.Level), Receiving: head.Receiving}, err
+}
+
+func encodeForecast(steps []Step) []byte {
+	wire := make([]wireStep, min(len(steps), MaxSteps))
+	for i := range wire {
+		wire[i] = wireStep{AfterMicros: uint32(steps[i].After.Microseconds()), Level: float32(steps[i].Level)}
+	}
+	body, _ := binary.Append(nil, binary.BigEndian, wire) // cannot fail: every field has a fixed size
+	return body
+}
+
+func decodeForecast(body []byte) ([]Step, error) {
+	wire := make([]wireStep, len(body)/binary.Size(wireStep{}))
+	if n, err := binary.Decode(body, binary.BigEndian, wire); err != nil || n != len(body) {
+		return nil, errMalformed
+	}
+	steps := make([]Step, len(wire))
+	for i, step := range wire {
+		if i > 0 && step.AfterMicros < wire[i-1].AfterMicros {
+			return nil, errMalformed
+		}
+		steps[i] = Step{After: time.Duration(step.AfterMicros) * time.Microsecond, Level: hal.DBm(step.Level)}
+	}
+	return steps, nil
 }
 
 func encodeArrival(a Arrival) []byte {

@@ -42,23 +42,25 @@ func FuzzWire(f *testing.F) {
 	profile := hal.LoRaProfile(7, 125*hal.KHz)
 	tuning := Tuning{Frequency: 868 * hal.MHz, Waveform: profile.Waveform()}
 	for k, body := range map[kind][]byte{
-		kindListen:  pack(toWire(tuning), nil),
-		kindSend:    encodePacket(Packet{Tuning: tuning, Power: 14, Airtime: time.Second, Data: []byte("hi")}),
-		kindReading: encodeReading(hal.Reading{Level: -90}),
-		kindArrival: encodeArrival(Arrival{Data: []byte("hi")}),
-		kindSite:    []byte(`{"links_dbm":{"2":-90},"jammers":[{"channels_hz":[868000000],"covers":1,"dwell_ns":5,"period_ns":9}]}`),
+		kindListen:   pack(toWire(tuning), nil),
+		kindSend:     encodePacket(Packet{Tuning: tuning, Power: 14, Airtime: time.Second, Data: []byte("hi")}),
+		kindReading:  encodeReading(hal.Reading{Level: -90}),
+		kindForecast: encodeForecast([]Step{{Level: -90}, {After: time.Millisecond, Level: -80}}),
+		kindArrival:  encodeArrival(Arrival{Data: []byte("hi")}),
+		kindSite:     []byte(`{"links_dbm":{"2":-90},"jammers":[{"channels_hz":[868000000],"covers":1,"dwell_ns":5,"period_ns":9}]}`),
 	} {
 		f.Add(message{kind: k, body: body}.appendTo(nil))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		tee, client := NewTee(TeeOptions{Setup: hal.Setup{Profile: profile}}), newClient(Join{}, nil)
-		client.onReading, client.onSite = tee.remember, tee.place
+		client.onSite = tee.place
 		for in := bufio.NewReader(bytes.NewReader(stream)); ; {
 			m, err := readMessage(in)
 			if err != nil {
 				return
 			}
 			_, _ = relay(m, 0, checker{T: t}), client.handle(m)
+			client.Sense()
 			tee.jamming(tuning.Frequency, time.Now(), time.Now().Add(time.Second))
 		}
 	})

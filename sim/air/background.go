@@ -51,6 +51,7 @@ func (m *Medium) sourceGain(s *Source, to Site) float64 {
 
 // Refresh must follow any change to what a timeline has promised.
 func (m *Medium) Refresh() {
+	m.refreshes++
 	for a := range m.antennas {
 		m.antennas[a].background = background{}
 	}
@@ -71,6 +72,17 @@ func (m *Medium) Background(a Antenna, at time.Duration, channel hal.Hertz) (hal
 		until = min(until, change)
 	}
 	return power, until
+}
+
+// Revision changes whenever what [Medium.Background] said of the future may have.
+func (m *Medium) Revision() int { return m.refreshes + m.layout }
+
+// Ahead is [Medium.Background] for an antenna's present channel, and the noise floor without one.
+func (m *Medium) Ahead(a Antenna, at time.Duration) (hal.Milliwatts, time.Duration) {
+	if c := m.antennas[a].channel; c != nil {
+		return m.Background(a, at, c.frequency)
+	}
+	return hal.Milliwatts(m.floor), hal.Never
 }
 
 // backgroundOf is [Medium.Background] on the channel that the antenna is tuned to.

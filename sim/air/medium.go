@@ -49,6 +49,7 @@ type Medium struct {
 	layout     int // counts changes of position
 	grid       grid
 	gridLayout int
+	refreshes  int
 	scratch    []link
 }
 

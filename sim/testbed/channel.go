@@ -3,70 +3,20 @@ package testbed
 import (
 	"errors"
 	"fmt"
-	"math"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
-	"github.com/dipper-radio/dipper/sim"
 )
 
-const (
-	// levelStep is the smallest change that a remote node is told of. No radio reads finer.
-	levelStep = 0.25
-
-	// stale is the lag past which a packet is dropped, so that a connection which comes back to
-	// life does not empty its backlog on the air.
-	stale = time.Second
-)
+// stale is the lag past which a packet is dropped, so that a connection which comes back to life
+// does not empty its backlog on the air.
+const stale = time.Second
 
 var errReplaced = errors.New("another connection took its place")
-
-// antenna is a remote node's place on the channel, whether or not the node is connected.
-type antenna struct {
-	id        frame.NodeID
-	port      *sim.Port
-	guest     *virtual.Guest // nil while the node is away
-	seen      bool
-	listening bool
-	told      hal.Reading
-}
-
-func (t *Testbed) newAntenna(id frame.NodeID) *antenna {
-	a := &antenna{id: id, port: t.world.Port(id)}
-	a.port.OnArrival = func(arrival virtual.Arrival) {
-		if a.guest != nil {
-			a.guest.Deliver(arrival)
-		}
-	}
-	return a
-}
-
-// antenna finds that of a remote node.
-func (t *Testbed) antenna(id frame.NodeID) *antenna {
-	return t.antennas[slices.IndexFunc(t.antennas, func(a *antenna) bool { return a.id == id })]
-}
-
-func (a *antenna) listen(tuning virtual.Tuning) {
-	a.port.Listen(tuning)
-	a.listening, a.told.Level = tuning.Frequency != 0, hal.UnknownLevel()
-}
-
-// refresh tells the node what its antenna reads, if that is news.
-func (a *antenna) refresh() {
-	if !a.listening {
-		return
-	}
-	reading := a.port.Sense()
-	if same := math.Abs(float64(reading.Level-a.told.Level)) < levelStep; !same || reading.Receiving != a.told.Receiving {
-		a.told = reading
-		a.guest.Tell(reading)
-	}
-}
 
 // door is the testbed as [virtual.Serve] sees it.
 type door struct{ t *Testbed }
@@ -114,7 +64,7 @@ func (t *Testbed) admit(guest *virtual.Guest) (virtual.Antenna, error) {
 	if a.seen || !t.epoch.IsZero() {
 		t.say("node %d joins the channel", a.id)
 	}
-	a.guest, a.seen = guest, true
+	a.guest, a.seen, a.renewAt = guest, true, 0
 	t.place(a)
 	return seat{t, a, guest}, nil
 }
@@ -173,7 +123,7 @@ func (s seat) use(change func()) {
 func (s seat) Listen(tuning virtual.Tuning) {
 	s.use(func() {
 		s.antenna.listen(tuning)
-		s.antenna.refresh()
+		s.t.refresh(s.antenna)
 	})
 }
 

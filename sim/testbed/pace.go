@@ -15,9 +15,6 @@ const (
 	// stride is the most that the world moves while it keeps others waiting.
 	stride = 20 * time.Millisecond
 
-	// noiseStep is how finely remote nodes see recorded noise and pulses. Frames reach them at once.
-	noiseStep = 2 * time.Millisecond
-
 	tellEvery = 500 * time.Millisecond
 
 	// The testbed complains when it is tooFarBehind, and again at each doubling.
@@ -114,7 +111,7 @@ func (t *Testbed) advance() {
 		t.world.RunUntil(min(time.Since(t.epoch), t.world.Now()+stride))
 	}
 	for _, a := range t.antennas {
-		a.refresh()
+		t.refresh(a)
 	}
 }
 
@@ -132,12 +129,12 @@ func (t *Testbed) act(change func()) {
 
 func (t *Testbed) behind() time.Duration { return time.Since(t.epoch) - t.world.Now() }
 
+// nextWake is exact only while a remote node could tell.
 func (t *Testbed) nextWake() time.Duration {
-	now := t.world.Now()
-	wake := now + stride/2
+	wake := t.world.Now() + stride/2
 	for _, a := range t.antennas {
 		if a.guest != nil {
-			wake = min(wake, t.world.Next(), max(a.port.SteadyUntil(), now+noiseStep))
+			return min(wake, t.world.Next())
 		}
 	}
 	return wake
