@@ -74,7 +74,7 @@ func New(config Config, host Host) *Node {
 		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Ciphers), Spectrum: n.spectrum, Neighbors: n.neighbors,
 		Hopper: hopper, Radio: host, Client: parts{n},
 	})
-	n.traffic.seq = n.rand.Uint32()
+	n.startTraffic()
 	n.startControl()
 	n.startChores()
 	n.startGuard()

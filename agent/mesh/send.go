@@ -25,6 +25,7 @@ type traffic struct {
 	queue   queue.Queue
 	seen    queue.Seen
 	seq     uint32
+	service time.Duration // for one packet, in the long run
 	current *queue.Packet // in the MAC's hands; nil if it has been settled meanwhile
 	ways    map[frame.NodeID]frame.NodeID
 
@@ -36,6 +37,16 @@ type traffic struct {
 	relayed   event.Relayed
 	delivered event.Delivered
 	dropped   event.Dropped
+}
+
+// startTraffic keeps each flow's queue short enough to drain well within a lifetime. Longer ones
+// would spend scarce airtime on packets that expire at the next hop.
+func (n *Node) startTraffic() {
+	const queuesPerLife = 5
+	c, t := &n.config, &n.traffic
+	t.seq = n.rand.Uint32()
+	t.service = max(2*n.pace, time.Duration(float64(c.Profile.Airtime(typicalFrame))/c.Limiter.Share(c.Channels[0])))
+	t.queue.PerFlow = int(min(max(c.Lifetime/queuesPerLife/t.service, 2), queue.FlowCapacity))
 }
 
 func summary(p *frame.Packet) event.Packet {
@@ -177,7 +188,7 @@ func (n *Node) packetFinished(now time.Duration, result mac.Result) {
 	case result.Answered && result.Ack.Reply == frame.Taken:
 		n.settle(p, "")
 	case result.Answered && result.Ack.Reply == frame.NoRoom:
-		p.Due = now + 4*n.mac.Backoff(p.Attempts+2)
+		p.Due = now + n.traffic.service + n.within(2*n.traffic.service)
 	default:
 		p.Due = now + n.mac.Backoff(p.Attempts)
 	}

@@ -34,8 +34,10 @@ type Packet struct {
 }
 
 // Queue keeps each flow's packets in order and serves the flows in turn, so that a flow with no
-// way forward holds up no other. Its zero value is ready.
+// way forward holds up no other.
 type Queue struct {
+	PerFlow int // packets, up to FlowCapacity
+
 	packets []*Packet // a flow moves to the back when it is served
 	spare   []*Packet
 }
@@ -57,7 +59,7 @@ func (q *Queue) HasRoom(origin, to frame.NodeID) bool {
 			held++
 		}
 	}
-	return held < FlowCapacity && len(q.packets) < Capacity && (held < 2 || len(q.packets) < Capacity*3/4)
+	return held < q.PerFlow && len(q.packets) < Capacity && (held < 2 || len(q.packets) < Capacity*3/4)
 }
 
 // Add queues a copy of a packet.

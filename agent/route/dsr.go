@@ -21,7 +21,7 @@ type DSRSettings struct {
 }
 
 func init() {
-	method.Register(&Routers, "dsr", DSRSettings{Tries: 7, MaxAttempts: 2}, func(s DSRSettings, env Env) Router {
+	method.Register(&Routers, "dsr", DSRSettings{Tries: 12, MaxAttempts: 2}, func(s DSRSettings, env Env) Router {
 		return &dsr{settings: s, env: env, targets: map[frame.NodeID]*target{}}
 	})
 }
