@@ -70,3 +70,11 @@ bench-testbed: build
 
 clean:
 	rm -rf build
+
+bench: bench-jamming bench-storm
+.PHONY: bench-jamming bench-storm
+bench-jamming:
+	go run ./sim/bench/jamming
+
+bench-storm:
+	go test ./sim -run Storm -storm 1000

@@ -33,18 +33,19 @@ const (
 	maxAttempts = 40 // for one packet at one node
 	calls       = 2  // of a packet by a deaf node
 	better      = 1.3
+	poorLink    = 8 // attempts: there may be a way that nobody has offered
 )
 
 func (r *resilient) Next(now time.Duration, p *queue.Packet) Choice {
 	way, best := r.ways(&p.Packet)
 	retryAt := hal.Never
-	if way.Next == nil || way.Cost() > better*best.Cost() {
+	if way.Link > poorLink || way.Cost() > better*best.Cost() {
 		retryAt = r.Search(now, p.To)
-		if r.mayStray(p, best) {
-			way, p.Note = best, append(p.Note[:0], strayed)
-		}
 	} else {
 		r.Found(now, p.To)
+	}
+	if way.Cost() > better*best.Cost() && r.mayStray(p, best) {
+		way, p.Note = best, append(p.Note[:0], strayed)
 	}
 
 	switch {

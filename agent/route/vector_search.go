@@ -71,6 +71,9 @@ func (v *Vector) Search(now time.Duration, to frame.NodeID) time.Duration {
 	if d.usedAt = now; now < d.retryAt || v.env.Neighbors.Count() == 0 {
 		return max(d.retryAt, now+v.hopTime())
 	}
+	if now > d.retryAt+v.env.Beacon {
+		d.tries = 0 // nobody has been waiting
+	}
 	r := request{via: frame.Everyone, seq: d.bound.seq, fresh: d.bound.metric != unreachable, hops: 1, ttl: frame.MaxHops}
 	if d.tries == 0 {
 		if r.via = v.towards(d, frame.Nobody); r.via == frame.Everyone {
