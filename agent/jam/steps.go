@@ -24,7 +24,11 @@ func (p *steps) add(s *stretch) {
 		return
 	}
 	if apart(p.candidate, p.plateau, decibel) && s.period < plateauTime {
-		p.plateau, p.at = p.candidate, s.end-p.held+plateauTime
+		// The step up from the floor starts a chain, and may show late under busy noise.
+		if p.plateau > decibel {
+			p.at = s.end - p.held + plateauTime
+		}
+		p.plateau = p.candidate
 	}
 	p.held = plateauTime
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,7 +46,8 @@ func (p servedPort) Send(packet virtual.Packet, _ time.Duration) { p.BenchPort.S
 func (servedPort) Got(time.Duration)                             {}
 func (p servedPort) Left(error)                                  { close(p.left) }
 
-func TestSmokeOnTwoEmulatedBoards(t *testing.T) {
+// emulatedNodes serves a bench until the test ends, and returns what writes the file of a node on it.
+func emulatedNodes(t *testing.T) func(id int) string {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -61,29 +63,39 @@ func TestSmokeOnTwoEmulatedBoards(t *testing.T) {
 	go func() {
 		served <- virtual.Serve(ctx, listener, key, profile.NoiseFloor, servedBench{virtual.NewBench(profile)})
 	}()
-	defer func() { stop(); must(<-served) }()
+	t.Cleanup(func() { stop(); must(<-served) })
 
-	file := func(id int) string {
+	return func(id int) string {
 		path := filepath.Join(dir, fmt.Sprint(id, ".yaml"))
 		const text = "{id: %d, emulated: true, air: '%v', radio: {chip: sx1276, region: US915, channels: [903MHz], slack: 100ms}}"
 		must(os.WriteFile(path, fmt.Appendf(nil, text, id, listener.Addr()), 0o600))
 		return path
 	}
+}
+
+// runJSON runs a command with --json, and decodes what it prints.
+func runJSON[T any](t *testing.T, args ...string) (result T) {
+	t.Helper()
 	var out bytes.Buffer
 	root := newRoot()
-	root.SetArgs([]string{"smoke", "-c", file(1), "--with", file(2), "--json"})
+	root.SetArgs(append(args, "--json"))
 	root.SetOut(&out)
 	root.SetErr(io.Discard)
-	must(root.ExecuteContext(ctx))
+	if err := cmp.Or(root.ExecuteContext(t.Context()), json.Unmarshal(out.Bytes(), &result)); err != nil {
+		t.Fatal(err, out.String())
+	}
+	return result
+}
 
-	var report smokeReport
-	must(json.Unmarshal(out.Bytes(), &report))
+func TestSmokeOnTwoEmulatedBoards(t *testing.T) {
+	file := emulatedNodes(t)
+	report := runJSON[smokeReport](t, "smoke", "-c", file(1), "--with", file(2))
 	if len(report.Boards) != 2 {
-		t.Fatal(out.String())
+		t.Fatalf("%+v", report)
 	}
 	for _, board := range report.Boards {
 		if !board.Passed || !board.Emulated || *board.Level < -57 || *board.Level > -55 {
-			t.Error(out.String())
+			t.Errorf("%+v", board)
 		}
 	}
 }

@@ -179,8 +179,8 @@ func onsets(method string, sites []*site, jammer attack, kind jam.Kind, within, 
 	return o
 }
 
-// cost is the time and the allocations for one sample and its verdict. The time is the lower
-// quartile over short batches, which leaves out those that another program interrupted.
+// cost is the time and the allocations for one sample and its verdict. The time is the 5th
+// percentile over short batches, which leaves out those that another program slowed.
 func (r *recordings) cost(method string) (time.Duration, float64) {
 	const batch = 10_000
 	var times []time.Duration
@@ -200,5 +200,5 @@ func (r *recordings) cost(method string) (time.Duration, float64) {
 		}
 		allocations += testing.AllocsPerRun(1, func() { feed(s.levels) })
 	}
-	return quantile(times, 0.25), allocations
+	return quantile(times, 0.05), allocations
 }
