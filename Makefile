@@ -74,7 +74,7 @@ clean:
 bench: bench-jamming bench-storm
 .PHONY: bench-jamming bench-storm
 bench-jamming:
-	go run ./sim/bench/jamming
+	go run ./sim/bench/jamming -figure docs/jamming.svg
 
 bench-storm:
 	go test ./sim -run Storm -storm 1000

@@ -29,7 +29,7 @@ const (
 )
 
 var contests = []contest{
-	{name: "paper", scenario: "paper", rivals: []string{"jam-aware", "oracle"}},
+	{name: "paper", scenario: "paper", rivals: []string{"jam-aware", "dsr", "flood", "oracle"}},
 	{name: "holes", scenario: "holes", rivals: []string{"min-distance", "jam-avoiding", "jam-aware", "dsr", "flood", "oracle"}},
 	{name: "holes, double load", scenario: "holes", settings: []string{doubleLoad}, rivals: []string{"oracle"}},
 	{name: "holes, walking", scenario: "holes", settings: []string{"nodes.mobility.brownian=1.4m/s"}, rivals: []string{"oracle"}},
@@ -65,6 +65,7 @@ type outcome struct {
 func main() {
 	seeds := flag.Int("seeds", 30, "run seeds 1 to `N`")
 	only := flag.String("only", "", "run the contests whose names match a `pattern`")
+	picture := flag.String("figure", "", "also draw the headline results in a `file`")
 	flag.Parse()
 	log.SetFlags(0)
 	wanted, err := regexp.Compile(*only)
@@ -74,6 +75,7 @@ func main() {
 
 	fmt.Println("| Attack | Method | Delivery before | Delivery | p95 latency, s | Airtime per delivery, s | Control duty | Recovery | Loops, duplicates, duty violations |")
 	fmt.Println("|" + strings.Repeat("---|", 9))
+	var outcomes []outcome
 	for _, c := range contests {
 		if !wanted.MatchString(c.name) {
 			continue
@@ -84,6 +86,12 @@ func main() {
 				log.Fatalf("%s, %s: %v", c.name, method, err)
 			}
 			fmt.Println(o)
+			outcomes = append(outcomes, o)
+		}
+	}
+	if *picture != "" {
+		if err := headline(outcomes).Save(*picture); err != nil {
+			log.Fatal(err)
 		}
 	}
 }
