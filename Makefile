@@ -63,7 +63,7 @@ bench-testbed: build
 	@build/dipper testbed $(ALIKE) --out "$$(mktemp -d build/run.XXXX)" 2>/dev/null | grep -e ^delivery -e ' late'
 	@go test ./trial/rehearsal -count 1 -v -for 2m | grep -e mixed: -e ' late'
 	@echo 'Teed nodes with 20 ms of delay each way, in virtual time'
-	@go test ./sim/testbed -count 1 -v -run Mixed -seeds 10 | grep -e mixed -e ^=== -e FAIL
+	@go test ./sim/testbed -count 1 -v -run 'Mixed|FiveSeconds' -seeds 10 -parallel 1 | grep -e mixed_test -e CONT -e FAIL
 	@echo '500 simulated nodes'
 	@bash -c 'time build/dipper testbed speed --set nodes.count=500 --set nodes.disk=361m --set flows.0.random=62 \
 		--json --out "$$(mktemp -d build/run.XXXX)" 2>/dev/null' | grep -e frames_sent -e behind_s

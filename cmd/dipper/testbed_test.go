@@ -112,7 +112,7 @@ func TestTestbedOnRealPositionsNoiseAndJammer(t *testing.T) {
 	broker := mosquitto.New(t).Start()
 	sub := mosquitto.Subscribe(t, backhaul.Broker{URL: broker.URL()}, "dipper/#")
 	data := func(name string) string { return testenv.Data(t, name) }
-	b := startTestbed(t, "testdata/lab.yaml", "--broker", broker.URL(), "--set", fmt.Sprint("jammers.0.start=", onset),
+	b := startTestbed(t, "../../sim/testbed/testdata/lab.yaml", "--broker", broker.URL(), "--set", fmt.Sprint("jammers.0.start=", onset),
 		"--set", "nodes.file="+data("positions-intel-lab/mote_locs.txt"),
 		"--set", "area.noise.recording="+data("tossim-noise/casino-lab.txt.gz"),
 		"--set", "jammers.0.recording="+data("hussain-jamming/constant_jammer.txt.gz"))

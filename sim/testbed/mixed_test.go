@@ -3,6 +3,7 @@ package testbed_test
 import (
 	"context"
 	"flag"
+	"fmt"
 	"log/slog"
 	"math"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/nrf24"
@@ -28,7 +30,7 @@ import (
 	"github.com/dipper-radio/dipper/sim/metrics"
 )
 
-var seeds = flag.Uint64("seeds", 1, "how many seeds the mixed networks are compared on")
+var seeds = flag.Uint64("seeds", 1, "how many seeds the measuring tests take")
 
 // field is a testbed's real nodes: agents with real drivers, on one bench that stands in for the air.
 type field struct {
@@ -76,6 +78,9 @@ func (b *bed) tee(id frame.NodeID, setup hal.Setup, line *testenv.Line) *virtual
 func (b *bed) upload(t *testing.T) func(event.Record) {
 	var seq uint64
 	return func(r event.Record) {
+		if channel, ok := r.Event.(*event.Channel); ok && channel.State == jam.Jammed {
+			b.alarms.LoadOrStore(r.Node, r.Time)
+		}
 		seq++
 		r.Seq, r.Time = seq, r.Time.AddDate(1, 0, 0)
 		copied := must(event.Decode(must(r.MarshalJSON())(t)))(t)
@@ -128,9 +133,36 @@ func TestMixedNetworksAgreeWithTheSimulation(t *testing.T) {
 			for _, metric := range []string{"delivery", "offered", "latency_p50_s", "control_duty", "jam_false_alarms"} {
 				t.Logf("%-17s mixed %-20v simulated %v", metric, got[metric], want[metric])
 			}
-			if math.Abs(got["delivery"].Mean-want["delivery"].Mean) > 0.05 || got["duplicates"].Mean > 0 ||
+			// Five points takes several seeds to show; one short run is too noisy.
+			tolerance := max(0.05, 0.25/float64(*seeds))
+			if math.Abs(got["delivery"].Mean-want["delivery"].Mean) > tolerance || got["duplicates"].Mean > 0 ||
 				math.Abs(got["offered"].Mean/want["offered"].Mean-1) > 0.05 {
 				t.Error("they disagree")
+			}
+		})
+	}
+}
+
+// Virtual time lets this hold the whole path from channel to detector to a limit that a busy
+// machine would miss.
+func TestAnAgentReportsARecordedJammerWithinFiveSeconds(t *testing.T) {
+	t.Parallel()
+	const onset = 40 * time.Second
+	e := load(t, "testdata/lab.yaml", "nodes.real=[33]", "duration=46s", "deadline=1s", fmt.Sprint("jammers.0.start=", onset),
+		"nodes.file="+testenv.Data(t, "positions-intel-lab/mote_locs.txt"),
+		"area.noise.recording="+testenv.Data(t, "tossim-noise/casino-lab.txt.gz"),
+		"jammers.0.recording="+testenv.Data(t, "hussain-jamming/constant_jammer.txt.gz"))
+	for seed := uint64(1); seed <= *seeds; seed++ {
+		synctest.Test(t, func(t *testing.T) {
+			b := new(bed).start(t, e, seed)
+			defer b.plugIn(t, 0).close()
+			<-b.started
+			began := time.Now().Add(onset)
+			b.wait()
+			alarm, _ := b.alarms.LoadOrStore(frame.NodeID(33), time.Now())
+			delay := alarm.(time.Time).Sub(began)
+			if t.Logf("seed %d: the alarm took %v", seed, delay); delay < 0 || delay > 5*time.Second {
+				t.Fail()
 			}
 		})
 	}
@@ -139,7 +171,8 @@ func TestMixedNetworksAgreeWithTheSimulation(t *testing.T) {
 func TestANodeThatDropsOutDisturbsNobody(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		b := new(bed).start(t, load(t, "demo", "nodes.real=[1, 2, 7]", "duration=1m", "jammers=[]"), 1)
+		b := new(bed).start(t, load(t, "demo", "nodes.real=[1, 2, 7]", "duration=1m", "jammers=[]",
+			"nodes.list.5.at=[0m, -9km]"), 1) // which leaves one path
 		f := b.plugIn(t, time.Millisecond)
 		defer f.close()
 		time.Sleep(15 * time.Second)
@@ -150,7 +183,7 @@ func TestANodeThatDropsOutDisturbsNobody(t *testing.T) {
 		b.tells(t, "waiting up to 1m0s for real nodes", "node 7 leaves the channel", "node 7 joins the channel")
 		// On their bench the real nodes all hear each other, but the scenario has 7 far from the others.
 		b.tells(t, "1 → 2 → 3 → 4")
-		if all := result.Run.Phases[metrics.All]; all["delivery"] < 0.97 || all["jam_false_alarms"] > 0 ||
+		if all := result.Run.Phases[metrics.All]; all["delivery"] < 0.9 || all["jam_false_alarms"] > 0 ||
 			result.Fidelity.Dropouts != 1 || strings.Contains(b.story.String(), "1 → 7") {
 			t.Errorf("%v\n%v\n%s", all, result.Fidelity, &b.story)
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -44,6 +45,7 @@ type bed struct {
 	started chan struct{}
 	states  map[frame.NodeID][]jam.State
 	notices []string
+	alarms  sync.Map      // when each real node first said that it was jammed
 	stall   time.Duration // for which the first record after the start holds the channel up
 }
 
