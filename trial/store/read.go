@@ -27,6 +27,8 @@ type Trial struct {
 	Phases  []Phase // they cover the run without overlap
 	Gaps    []Gap   // those that touch the run, in order of time
 	Skipped []Skipped
+
+	Unfinished bool // it is still recording, or its recorder was killed
 }
 
 // Event is a record in its place on the timeline.
@@ -93,7 +95,7 @@ func (t *Trial) frame() {
 	if t.Started.IsZero() {
 		t.Started = first
 	}
-	if t.Ended.IsZero() {
+	if t.Unfinished = t.Ended.IsZero(); t.Unfinished {
 		t.Ended = last.Add(time.Millisecond)
 	}
 	if t.Ended.Before(t.Started) {

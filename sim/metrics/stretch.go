@@ -1,0 +1,39 @@
+package metrics
+
+import (
+	"iter"
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/hal"
+)
+
+// Between measures the packets and alarms of any stretch, such as a phase of a field trial. The
+// warm-up stays left out.
+func (c *Collector) Between(from, to time.Duration) map[string]float64 {
+	over := span{max(from, c.schedule.Warmup), min(to, c.schedule.End)}
+	part := NewCollector(Schedule{over.from, hal.Never, over.to, c.schedule.Deadline}, c.nodes, hal.Region{})
+	part.packets.hops, part.jamming.alarms, part.jamming.active = c.packets.hops, c.jamming.alarms, c.jamming.active
+	for _, k := range c.packets.all {
+		if over.holds(k.offered) {
+			part.packets.all = append(part.packets.all, k)
+		}
+	}
+	values := part.Result("", 0).Phases[All]
+	for _, ofAirtime := range []string{"airtime_per_delivery_s", "control_duty", "duty_violations"} {
+		delete(values, ofAirtime)
+	}
+	return values
+}
+
+// Alarms yields when each of a node's alarms was raised and cleared, in order. One that still
+// stands is cleared at [hal.Never].
+func (c *Collector) Alarms(node frame.NodeID) iter.Seq2[time.Duration, time.Duration] {
+	return func(yield func(from, to time.Duration) bool) {
+		for _, a := range c.jamming.alarms[node] {
+			if !yield(a.from, a.to) {
+				return
+			}
+		}
+	}
+}
