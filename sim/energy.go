@@ -66,11 +66,12 @@ func (a *accounts) jammed(s *station, span time.Duration) {
 }
 
 // received follows the first-order model in charging a link's two ends, unless overhearing counts.
-func (a *accounts) received(s *station, sealed []byte) {
+// A frame that is turned away for its sender costs as little as one for another address.
+func (a *accounts) received(s *station, sealed []byte, skipped bool) {
 	if a.Model != config.FirstOrder {
 		return
 	}
-	if header, _ := frame.ReadHeader(sealed); a.Overhearing || header.To == s.id || header.To == frame.Everyone {
+	if header, _ := frame.ReadHeader(sealed); a.Overhearing || header.To == s.id || header.To == frame.Everyone && !skipped {
 		a.spend(s, energy.ToReceive(len(sealed)))
 	}
 }

@@ -284,9 +284,9 @@ func (s *station) receive(packet []byte, a *air.Arrival) {
 			return
 		}
 	}
-	if w.energy != nil {
-		w.energy.received(s, rx.Frame)
+	skipped := s.node.Skipped()
+	if s.node.Received(s.enter(), rx); w.energy != nil {
+		w.energy.received(s, rx.Frame, s.node.Skipped() > skipped)
 	}
-	s.node.Received(s.enter(), rx)
 	s.leave()
 }

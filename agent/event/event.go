@@ -111,6 +111,7 @@ type Counters struct {
 	Unauthentic    uint64  `json:"unauthentic"` // sealed with another key, or by an unknown boot
 	Replayed       uint64  `json:"replayed"`
 	Challenges     uint64  `json:"challenges"`
+	Skipped        uint64  `json:"skipped"` // broadcasts of accused nodes that were left unopened
 }
 
 // Link is what a node knows of one neighbour.

@@ -33,6 +33,9 @@ func (n *Node) startGuard() {
 // SetBattery tells the node what it has left.
 func (n *Node) SetBattery(b energy.Battery) { n.guard.battery = b }
 
+// Skipped counts the frames that the node has dropped on their header, because it accuses their sender.
+func (n *Node) Skipped() uint64 { return n.counters.Skipped }
+
 func (g *guard) heardBeacon(now time.Duration, heard *neighbor.Heard) {
 	g.Advertised(now, heard.Sender, &heard.Beacon)
 	g.docket.Weigh(now, heard.Sender)

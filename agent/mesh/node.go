@@ -91,6 +91,7 @@ func (n *Node) Use(now time.Duration, router func(route.Env) route.Router, choos
 		n.router = router(route.Env{
 			ID: n.config.ID, Profile: &n.config.Profile, Neighbors: n.neighbors, Rand: n.rand, Node: parts{n},
 			Pace: n.pace, Beacon: n.config.Beacon,
+			Battery: &n.guard.battery, Accuses: n.guard.docket.Accuses, Atlas: n.guard.Atlas(),
 		})
 		n.guard.Routing(n.router)
 		n.router.LinksChanged(now)
@@ -105,6 +106,10 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 		n.counters.Damaged++
 		observed.Fate = jam.Damaged
 		n.spectrum.Observed(now, observed)
+		return
+	}
+	if n.neighbors.Skips(now, rx.Frame) {
+		n.counters.Skipped++
 		return
 	}
 	heard, standing := n.neighbors.Receive(now, &rx)

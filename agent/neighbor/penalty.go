@@ -1,12 +1,64 @@
 package neighbor
 
-import "time"
+import (
+	"time"
 
-// Penalize adds so many attempts to a neighbour's cost, in place of any earlier penalty. The
-// penalty outlasts the neighbour's restarts, and never takes its link down.
-func (t *Table) Penalize(now time.Duration, n *Neighbor, attempts float64) {
+	"github.com/dipper-radio/dipper/agent/frame"
+)
+
+// sanction is how a neighbour is held at arm's length. It outlasts the neighbour's restarts.
+type sanction struct {
+	Penalty float64 // attempts that are added to its cost
+
+	muted              bool
+	beaconAt, updateAt time.Duration // when a muted one is next listened to
+}
+
+// Penalize adds so many attempts to a neighbour's cost, in place of any earlier penalty. Of a muted
+// neighbour's broadcasts only enough are read to keep the link. Neither takes the link down.
+func (t *Table) Penalize(now time.Duration, n *Neighbor, attempts float64, muted bool) {
+	n.muted, t.muting = muted, t.muting || muted
 	if n.Penalty != attempts {
 		n.Penalty = attempts
 		t.config.Listener.LinksChanged(now)
+	}
+}
+
+// A muted neighbour is heard once in so many beacon periods. Updates may come in a burst, since a
+// way through it must be found when there is no other.
+const mutedBeacons, mutedUpdates, mutedBurst = 12, 30, 4
+
+// Skips reports whether a frame is a muted neighbour's that is dropped on its header, unopened.
+func (t *Table) Skips(now time.Duration, sealed []byte) bool {
+	if !t.muting {
+		return false
+	}
+	header, _ := frame.ReadHeader(sealed)
+	if header.Kind != frame.KindBeacon && header.Kind != frame.KindUpdate {
+		return false
+	}
+	n := t.Find(header.From)
+	if n == nil || !n.muted {
+		return false
+	}
+	if header.Kind == frame.KindBeacon {
+		if now >= n.beaconAt {
+			return false
+		}
+		n.seq++ // it was not missed
+	} else if now >= n.updateAt-mutedBurst*mutedUpdates*t.config.Period {
+		return false
+	}
+	n.Heard = now
+	return true
+}
+
+// listened charges a muted neighbour for an authentic frame.
+func (t *Table) listened(now time.Duration, n *Neighbor) {
+	switch t.heard.Kind {
+	case frame.KindBeacon:
+		n.beaconAt = now + mutedBeacons*t.config.Period
+	case frame.KindUpdate:
+		n.updateAt = max(n.updateAt, now) + mutedUpdates*t.config.Period
 	}
 }

@@ -32,9 +32,9 @@ type Neighbor struct {
 
 	session
 	estimate
+	sanction
 
 	In, Out float64 // the chance that its frames arrive here, and that ours arrive there
-	Penalty float64 // attempts that are added to its cost, to spare or avoid it
 
 	frame.Status
 	Links []frame.Link // its own neighbours: the two-hop view
@@ -88,6 +88,7 @@ type Table struct {
 	beacons uint8
 	epochs  uint32
 	twins   map[frame.NodeID]bool
+	muting  bool // some neighbour has been muted
 
 	heard  Heard
 	opener frame.Opener
@@ -159,13 +160,17 @@ func (t *Table) Compose(b *frame.Beacon, room int) int {
 	room -= len(b.Echoes) * frame.EchoSize
 
 	b.Links = b.Links[:0]
+	b.Partial = false
 	for _, n := range t.all {
-		if n.told = n.In; n.Up && frame.QualityOf(n.In) > 0 {
+		if n.told = n.In; n.Up && n.muted && t.beacons%mutedBeacons != 0 {
+			b.Partial = true // it keeps what it was last told
+		} else if n.Up && frame.QualityOf(n.In) > 0 {
 			b.Links = append(b.Links, frame.Link{Node: n.ID, In: frame.QualityOf(n.In), Out: frame.QualityOf(n.Out)})
 		}
 	}
 	fit := room / frame.LinkSize
-	if b.Partial = len(b.Links) > fit; b.Partial {
+	if len(b.Links) > fit {
+		b.Partial = true
 		slices.SortStableFunc(b.Links, func(x, y frame.Link) int { return cmp.Compare(y.In, x.In) })
 		b.Links = b.Links[:fit]
 	}

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/atlas"
+	"github.com/dipper-radio/dipper/agent/energy"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/method"
@@ -58,6 +60,10 @@ type Env struct {
 
 	Pace   time.Duration // that one frame takes to reach a neighbour: the unit for a router's timers
 	Beacon time.Duration // between beacons when nothing changes
+
+	Battery *energy.Battery
+	Accuses func(frame.NodeID) bool // whether the node takes another for a vampire
+	Atlas   *atlas.Atlas            // the defence's map of the network, if it keeps one
 }
 
 // Node is what a router can ask of its node. None of it calls back into the router.

@@ -15,21 +15,22 @@ type Docket struct {
 	Neighbors *neighbor.Table
 	Report    func(event.Event)
 
-	// SparesWeak has neighbours cost more as their batteries run down.
-	SparesWeak bool
+	// Strict is for a defence that can be trusted: it also mutes hostile neighbours, and has the
+	// others cost more as their batteries run down.
+	Strict bool
 
 	cases []accusation
 }
 
 type accusation struct {
-	accused frame.NodeID
-	offence event.Offence
-	expires time.Duration
+	accused        frame.NodeID
+	offence        event.Offence
+	since, expires time.Duration
 }
 
 const (
 	maxCases       = 1024
-	accusedPenalty = 8 // attempts; more than a way round usually takes
+	accusedPenalty = 16 // attempts; more than a way round usually takes
 )
 
 // Accuse brings an accusation for a term, or renews one. It asks for the evidence only if it is new.
@@ -39,10 +40,13 @@ func (d *Docket) Accuse(now time.Duration, id frame.NodeID, offence event.Offenc
 	case c == nil && len(d.cases) == maxCases:
 		return
 	case c == nil:
-		d.cases = append(d.cases, accusation{id, offence, now + term})
+		d.cases = append(d.cases, accusation{id, offence, now, now + term})
 	case c.offence == event.Rebooting && offence != event.Rebooting: // the lesser must not shield a graver one
 		c.offence, c.expires = offence, now+term
 	default:
+		if d.Strict && offence != event.Rebooting {
+			term += min(now-c.since, 3*term) // the longer it has gone on, the longer it is remembered
+		}
 		c.expires = max(c.expires, now+term)
 		return
 	}
@@ -61,12 +65,10 @@ func (d *Docket) find(id frame.NodeID) *accusation {
 	return nil
 }
 
-// Offence is what a node stands accused of, or empty.
-func (d *Docket) Offence(id frame.NodeID) event.Offence {
-	if c := d.find(id); c != nil {
-		return c.offence
-	}
-	return ""
+// Hostile reports whether a node stands accused of more than being broken.
+func (d *Docket) Hostile(id frame.NodeID) bool {
+	c := d.find(id)
+	return c != nil && c.offence != event.Rebooting
 }
 
 // Accuses reports whether a node stands accused.
@@ -100,9 +102,9 @@ func (d *Docket) Weigh(now time.Duration, n *neighbor.Neighbor) {
 	if d.Accuses(n.ID) {
 		penalty = accusedPenalty
 	}
-	if d.SparesWeak {
+	if d.Strict {
 		// Steps, so that routes move seldom: nothing above half a charge, and two attempts at the end.
 		penalty += [8]float64{2, 1, 0.5, 0.25}[n.Charge/32]
 	}
-	d.Neighbors.Penalize(now, n, penalty)
+	d.Neighbors.Penalize(now, n, penalty, d.Strict && d.Hostile(n.ID))
 }

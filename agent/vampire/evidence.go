@@ -25,8 +25,8 @@ func init() {
 		if s.Term == 0 {
 			s.Term = 60 * env.Beacon
 		}
-		env.Docket.SparesWeak = true
-		return &evidence{settings: s, env: env, lifelines: map[frame.NodeID]destinations{}}
+		env.Docket.Strict = true
+		return &evidence{settings: s, env: env, lifelines: map[frame.NodeID]lifeline{}}
 	})
 }
 
@@ -42,7 +42,7 @@ type evidence struct {
 	records     []record // by neighbour's slot
 	reviews     int
 	own         destinations // of this node's packets, in the present window
-	lifelines   map[frame.NodeID]destinations
+	lifelines   map[frame.NodeID]lifeline
 	ahead       []frame.NodeID
 	fanoutCount []int
 }
@@ -72,18 +72,16 @@ func (e *evidence) accuse(now time.Duration, id frame.NodeID, offence event.Offe
 	e.env.Docket.Accuse(now, id, offence, e.settings.Term, evidence)
 }
 
-// hostile reports whether a node stands accused of more than being broken.
-func (e *evidence) hostile(id frame.NodeID) bool {
-	offence := e.env.Docket.Offence(id)
-	return offence != "" && offence != event.Rebooting
-}
-
 func (e *evidence) Routing(router route.Router) {
 	e.measurer, _ = router.(route.Measurer)
 	_, e.fromSource = router.(route.SourceRouter)
 }
 
-func (e *evidence) Overheard(now time.Duration, p *route.Arrival) { e.witness(now, p) }
+func (e *evidence) Overheard(now time.Duration, p *route.Arrival) {
+	if e.witness(now, p); e.env.Docket.Hostile(p.From.ID) {
+		e.throwLifeline(&p.Packet)
+	}
+}
 
 // witness reports whether the frame shows a bad route.
 func (e *evidence) witness(now time.Duration, p *route.Arrival) (bad bool) {
@@ -98,9 +96,9 @@ func (e *evidence) Admit(now time.Duration, p *route.Arrival) bool {
 		return true // it costs nothing more
 	case e.fromSource && (p.Visits(e.env.ID) > 0 || circled(p.Trail)):
 		return false // a route learnt from this trail would get this node accused
-	case !e.hostile(p.From.ID):
+	case !e.env.Docket.Hostile(p.From.ID):
 		return true
-	case bad && e.hostile(p.ID.Origin):
+	case bad && (!e.fromSource || e.env.Docket.Hostile(p.ID.Origin)): // another's source route can be mended
 		return false
 	}
 	return e.throwLifeline(&p.Packet)

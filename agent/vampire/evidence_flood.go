@@ -87,7 +87,7 @@ func (e *evidence) judgeOrigins(now time.Duration) {
 	}
 	if e.reviews++; e.reviews == window {
 		e.reviews, e.own = 0, destinations{}
-		clear(e.lifelines)
+		e.renewLifelines()
 		for i := range e.records {
 			e.records[i].origination = origination{}
 		}
@@ -109,14 +109,32 @@ func (e *evidence) fanoutLimit() int {
 	return limit(max(own, modest[len(modest)/2]))
 }
 
-// throwLifeline judges a packet that comes from an accused neighbour. Each origin may reach a few
-// destinations that way, so a node that is wrongly accused keeps its flows and can still relay.
+// lifeline is where an origin's packets have gone from accused neighbours. Only one with a few
+// steady flows is served that way, so a node that is wrongly accused still sends and relays.
+type lifeline struct {
+	reached destinations
+	cut     bool // it sprayed in the last window
+}
+
+const maxLifelines, lifelineFlows = 256, 3
+
+// throwLifeline notes a packet that an accused neighbour sends, and reports whether it may pass.
 func (e *evidence) throwLifeline(p *frame.Packet) bool {
-	const maxOrigins, maxDestinations = 256, 3
-	reached, known := e.lifelines[p.ID.Origin]
-	if reached.add(p.To); reached.count() > maxDestinations || !known && len(e.lifelines) == maxOrigins {
+	line, known := e.lifelines[p.ID.Origin]
+	if !known && len(e.lifelines) == maxLifelines {
 		return false
 	}
-	e.lifelines[p.ID.Origin] = reached
-	return true
+	line.reached.add(p.To)
+	e.lifelines[p.ID.Origin] = line
+	return !line.cut && line.reached.count() <= lifelineFlows
+}
+
+func (e *evidence) renewLifelines() {
+	for origin, line := range e.lifelines {
+		if line.reached.count() > lifelineFlows {
+			e.lifelines[origin] = lifeline{cut: true}
+		} else {
+			delete(e.lifelines, origin)
+		}
+	}
 }

@@ -103,7 +103,8 @@ func (e *evidence) checkProgress(p *route.Arrival) (backwards bool) {
 	// An honest relay may have been left no better way, by a vampire that passed it the packet.
 	excused := false
 	if relays := len(p.Trail) - 1; relays > 0 {
-		_, excused = p.From.LinkTo(p.Trail[relays-1].Node)
+		_, linked := p.From.LinkTo(p.Trail[relays-1].Node)
+		excused = linked || p.From.Partial
 	}
 	if !excused && !math.IsInf(own, 1) && r.doubt == frame.Nobody {
 		r.doubt, r.distance = p.To, own

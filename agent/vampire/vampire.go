@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/atlas"
 	"github.com/dipper-radio/dipper/agent/energy"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/method"
@@ -40,6 +41,9 @@ type Defence interface {
 	// Advertise appends up to room bytes to a beacon, and Advertised takes a neighbour's beacon.
 	Advertise(now time.Duration, field []byte, room int) []byte
 	Advertised(now time.Duration, from *neighbor.Neighbor, beacon *frame.Beacon)
+
+	// Atlas is the map of the network that the defence keeps, or nil. A router may share it.
+	Atlas() *atlas.Atlas
 
 	// Review is called once a beacon period.
 	Review(now time.Duration)
@@ -75,6 +79,9 @@ func (Base) Advertise(_ time.Duration, field []byte, _ int) []byte { return fiel
 
 // Advertised does nothing.
 func (Base) Advertised(time.Duration, *neighbor.Neighbor, *frame.Beacon) {}
+
+// Atlas is nil.
+func (Base) Atlas() *atlas.Atlas { return nil }
 
 // Review does nothing.
 func (Base) Review(time.Duration) {}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/atlas"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
@@ -169,6 +170,8 @@ type accomplice struct {
 	vampire.Base
 	voice vampire.Defence
 }
+
+func (a accomplice) Atlas() *atlas.Atlas { return a.voice.Atlas() }
 
 func (a accomplice) Advertise(now time.Duration, field []byte, room int) []byte {
 	return a.voice.Advertise(now, field, room)
