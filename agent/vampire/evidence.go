@@ -113,7 +113,7 @@ func (e *evidence) Sending(p *frame.Packet) (changed bool) {
 
 func (e *evidence) Advertised(now time.Duration, from *neighbor.Neighbor, beacon *frame.Beacon) {
 	r := e.recordOf(from)
-	if r.epoch != from.Epoch {
+	if r.partial = beacon.Partial; r.epoch != from.Epoch {
 		r.epoch = from.Epoch
 		e.restarted(now, r)
 	}

@@ -21,6 +21,7 @@ type progress struct {
 	doubt    frame.NodeID // a destination that it sent a packet away from, or a shortcut that it passed up
 	distance float64      // this node's own to that destination
 	strikes  float64
+	partial  bool // its last beacon left out some links
 }
 
 const (
@@ -104,7 +105,7 @@ func (e *evidence) checkProgress(p *route.Arrival) (backwards bool) {
 	excused := false
 	if relays := len(p.Trail) - 1; relays > 0 {
 		_, linked := p.From.LinkTo(p.Trail[relays-1].Node)
-		excused = linked || p.From.Partial
+		excused = linked || r.partial
 	}
 	if !excused && !math.IsInf(own, 1) && r.doubt == frame.Nobody {
 		r.doubt, r.distance = p.To, own
@@ -152,14 +153,18 @@ func mentions(field []byte, to frame.NodeID) bool {
 // checkOffers holds a beacon's routes against its links: a node that is no neighbour of the sender's
 // is two attempts away at least. It looks up one route in each beacon, which soon finds a liar.
 func (e *evidence) checkOffers(now time.Duration, from *neighbor.Neighbor, beacon *frame.Beacon) {
-	const twoHops = 1.95
-	if beacon.Partial || !route.CountsAttempts(beacon.Routing) {
+	const oneHop, twoHops = 0.95, 1.95
+	if !route.CountsAttempts(beacon.Routing) {
 		return
+	}
+	least := twoHops
+	if beacon.Partial {
+		least = oneHop
 	}
 	var near [16]route.Offer
 	count := 0
 	for offer := range route.Offers(beacon.Routing) {
-		if count < len(near) && offer.Cost() < twoHops && offer.To() != from.ID {
+		if count < len(near) && offer.Cost() < least && offer.To() != from.ID {
 			near[count] = offer
 			count++
 		}
@@ -168,9 +173,9 @@ func (e *evidence) checkOffers(now time.Duration, from *neighbor.Neighbor, beaco
 		return
 	}
 	offer := near[(int(beacon.Seq)+int(e.env.ID))%count]
-	if _, linked := from.LinkTo(offer.To()); !linked {
+	if _, linked := from.LinkTo(offer.To()); !linked || offer.Cost() < oneHop {
 		e.accuse(now, from.ID, event.Lying, func() event.Evidence {
-			return event.Evidence{Seen: fmt.Sprintf("one beacon offers node %d at %.3g attempts, and lists no link to it", offer.To(), offer.Cost())}
+			return event.Evidence{Seen: fmt.Sprintf("one beacon offers node %d at %.3g attempts, which its links rule out", offer.To(), offer.Cost())}
 		})
 	}
 }
