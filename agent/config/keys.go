@@ -112,13 +112,18 @@ func readKey(path, kind string) (key [32]byte, err error) {
 }
 
 func writeKey(path, kind string, secret []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return WriteNew(path, fmt.Appendf(nil, "%s %s %x\n", kind, keyVersion, secret), 0o600)
+}
+
+// WriteNew puts a file on the disk. It never replaces one.
+func WriteNew(path string, content []byte, mode os.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "%s %s %x\n", kind, keyVersion, secret)
+	_, err = file.Write(content)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(path) // half a key would block the next attempt
+		_ = os.Remove(path) // half a file would block the next attempt
 	}
 	return err
 }

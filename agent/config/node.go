@@ -75,6 +75,19 @@ func LoadNode(path string, overrides []string) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeNode(document, path)
+}
+
+// ParseNode is [LoadNode] for text that is not yet in its file.
+func ParseNode(path string, text []byte) (*Node, error) {
+	document, err := yamldoc.Parse(path, text, nil)
+	if err != nil {
+		return nil, err
+	}
+	return decodeNode(document, path)
+}
+
+func decodeNode(document *yamldoc.Value, path string) (*Node, error) {
 	if document.Get("nodes") != nil {
 		return nil, document.Blame("nodes", "this is a scenario, not a node's file", "run it with 'dipper sim', or write a node's file with 'dipper init'")
 	}

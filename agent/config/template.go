@@ -88,6 +88,19 @@ func (t *Template) Setup() hal.Setup {
 	return hal.Setup{Profile: t.Emission.Profile, Channel: t.Emission.Channels[0], Power: t.Emission.Power}
 }
 
+// Describe says in a line what the radio emits on its first channel, and how often it may.
+func (t *Template) Describe() string {
+	e := t.Emission
+	text := fmt.Sprintf("%s, %v, %v EIRP", t.Region.Name, e.Channels[0], e.Power.Plus(e.AmplifierGain+e.AntennaGain))
+	if i, err := t.Region.BandOf(e, e.Channels[0]); err == nil && t.Region.Bands[i].Duty < 1 {
+		text += fmt.Sprintf(", on the air at most %.3g%% of the time", 100*t.Region.Bands[i].Duty)
+	}
+	if len(e.Channels) > 1 {
+		text += fmt.Sprintf(", %d channels in all", len(e.Channels))
+	}
+	return text
+}
+
 // Mesh returns one node's configuration, with a limiter of its own and the simulated
 // capabilities. The host adds ID, Key, Boot and Seed, and a real radio's capabilities.
 func (t *Template) Mesh() mesh.Config {

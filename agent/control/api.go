@@ -17,6 +17,7 @@ import (
 type Status struct {
 	Node     frame.NodeID `json:"node"`
 	Network  string       `json:"network"`
+	Key      string       `json:"key_fingerprint"`
 	Boot     event.Boot   `json:"boot"`
 	Uptime   float64      `json:"uptime_s"`
 	Radio    Radio        `json:"radio"`

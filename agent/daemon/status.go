@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/control"
 	"github.com/dipper-radio/dipper/agent/message"
 	"github.com/dipper-radio/dipper/agent/ping"
@@ -29,7 +30,7 @@ func serveApplications(listener net.Listener) Service {
 func (n *Node) status(messages *message.Service) control.Status {
 	radio, profile := n.Agent.Radio(), n.Agent.Profile()
 	status := control.Status{
-		Node: n.Settings.ID, Network: n.Settings.Network, Boot: n.Agent.Boot(),
+		Node: n.Settings.ID, Network: n.Settings.Network, Key: config.Fingerprint(n.Key), Boot: n.Agent.Boot(),
 		Uptime: n.Agent.Now().Round(time.Millisecond).Seconds(),
 		Radio: control.Radio{
 			Kind: n.radioKind(), Chip: string(n.Template.Chip), Region: n.Template.Region.Name,

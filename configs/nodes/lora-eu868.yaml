@@ -15,4 +15,4 @@ radio:
 position: {at: [0m, 0m]}
 
 mqtt:
-  url: tcp://laptop.local:1883
+  url: tcp://192.168.1.10:1883

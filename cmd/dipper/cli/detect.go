@@ -160,7 +160,7 @@ func (r *sampleRate) Set(text string) error {
 }
 
 // parseQuantity reads a flag's value as a node's file would. An empty one changes nothing.
-func parseQuantity[Q hal.Hertz | hal.DBm](flag, text string, into *Q) error {
+func parseQuantity[Q hal.Hertz | hal.DBm | hal.DB](flag, text string, into *Q) error {
 	if text == "" {
 		return nil
 	}

@@ -75,8 +75,14 @@ func addSeedsFlag(cmd *cobra.Command) *[]uint64 {
 func (l *seedList) String() string { return l.text }
 func (l *seedList) Type() string   { return "SEEDS" }
 
-func (l *seedList) Set(text string) error {
-	var seeds []uint64
+func (l *seedList) Set(text string) (err error) {
+	l.text = text
+	l.seeds, err = parseNumbers(text, "seed", maxSeeds)
+	return err
+}
+
+// parseNumbers reads a list such as 1-5,9 of at most limit different things.
+func parseNumbers(text, thing string, limit int) (numbers []uint64, err error) {
 	seen := map[uint64]bool{}
 	for part := range strings.SplitSeq(text, ",") {
 		from, to, isRange := strings.Cut(part, "-")
@@ -86,21 +92,20 @@ func (l *seedList) Set(text string) error {
 		first, errFirst := strconv.ParseUint(strings.TrimSpace(from), 10, 63)
 		last, errLast := strconv.ParseUint(strings.TrimSpace(to), 10, 63)
 		if errFirst != nil || errLast != nil || first > last {
-			return errors.New("write whole numbers and rising ranges, such as 7, 1-30 or 1-5,9")
+			return nil, errors.New("write whole numbers and rising ranges, such as 7, 1-30 or 1-5,9")
 		}
-		if last-first >= uint64(maxSeeds-len(seeds)) {
-			return fmt.Errorf("one run takes at most %d seeds; split them over several", maxSeeds)
+		if last-first >= uint64(limit-len(numbers)) {
+			return nil, fmt.Errorf("one run takes at most %d %ss; split them over several", limit, thing)
 		}
-		for seed := first; seed <= last; seed++ {
-			if seen[seed] {
-				return fmt.Errorf("seed %d would count twice; name it once", seed)
+		for number := first; number <= last; number++ {
+			if seen[number] {
+				return nil, fmt.Errorf("%s %d would count twice; name it once", thing, number)
 			}
-			seen[seed] = true
-			seeds = append(seeds, seed)
+			seen[number] = true
+			numbers = append(numbers, number)
 		}
 	}
-	l.seeds, l.text = seeds, text
-	return nil
+	return numbers, nil
 }
 
 // makeRunDir makes the directory for a run's files, and returns its name. That is out, the value

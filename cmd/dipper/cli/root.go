@@ -34,7 +34,7 @@ func run() int {
 
 	// Whatever cobra refuses before a command starts is bad usage.
 	started := false
-	root := newRoot()
+	root := Root()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
@@ -57,10 +57,12 @@ func run() int {
 	return exitFailure
 }
 
-func newRoot() *cobra.Command {
+// Root is the tree of commands.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "dipper",
 		Short:         "A mesh radio agent that keeps delivering under jamming",
+		Version:       describeVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
