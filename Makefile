@@ -1,4 +1,5 @@
 GOLANGCI_VERSION := v2.12.2
+NFPM_VERSION := v2.45.2
 GOLANGCI := $(or $(shell command -v golangci-lint),build/tools/golangci-lint)
 # The nRF5 board model needs the Unicorn emulator. The shell asks, so that a fresh install counts.
 TAGS = "$$(test -e /usr/include/unicorn/unicorn.h && echo unicorn)"
@@ -67,6 +68,24 @@ bench-testbed: build
 	@echo '500 simulated nodes'
 	@bash -c 'time build/dipper testbed speed --set nodes.count=500 --set nodes.disk=361m --set flows.0.random=62 \
 		--json --out "$$(mktemp -d build/run.XXXX)" 2>/dev/null' | grep -e frames_sent -e behind_s
+
+.PHONY: dist check-dist lint-dist
+dist: firmware build/tools/nfpm
+	configs/package/build
+
+# Slow, and as root. CHECKS names some of them.
+check-dist: dist
+	@.ci/install .ci/dist-packages
+	configs/package/check $(CHECKS)
+
+lint: lint-dist
+lint-dist:
+	@.ci/install .ci/lint-packages
+	shellcheck $(addprefix configs/package/,build check postinst prerm postrm)
+	ansible-lint --offline configs/ansible/playbook.yaml </dev/null 2>&1
+
+build/tools/nfpm:
+	GOBIN=$(CURDIR)/build/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 clean:
 	rm -rf build
