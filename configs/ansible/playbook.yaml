@@ -82,7 +82,8 @@
         fail_msg: The node has another network's key. Set dipper_fleet to that network's directory, or dipper_replace_key to true.
         quiet: true
 
-    - name: Write the node's settings
+    # The linter does not see the play's variables.
+    - name: Write the node's settings # noqa: jinja[invalid]
       ansible.builtin.copy:
         content: "# Ansible writes this file, so make changes in the inventory.\n{{ settings | to_nice_yaml(indent=2) }}"
         dest: /etc/dipper/node.yaml

@@ -77,7 +77,7 @@ func emulatedNodes(t *testing.T) func(id int) string {
 func runJSON[T any](t *testing.T, args ...string) (result T) {
 	t.Helper()
 	var out bytes.Buffer
-	root := newRoot()
+	root := Root()
 	root.SetArgs(append(args, "--json"))
 	root.SetOut(&out)
 	root.SetErr(io.Discard)
