@@ -15,9 +15,11 @@ type Docket struct {
 	Neighbors *neighbor.Table
 	Report    func(event.Event)
 
-	// Strict is for a defence that can be trusted: it also mutes hostile neighbours, and has the
-	// others cost more as their batteries run down.
+	// Strict is for a defence that can be trusted: it mutes hostile neighbours, and remembers them longer.
 	Strict bool
+
+	// Surcharge, if set, adds attempts to the cost of a neighbour, accused or not.
+	Surcharge func(*neighbor.Neighbor) float64
 
 	cases []accusation
 }
@@ -102,9 +104,8 @@ func (d *Docket) Weigh(now time.Duration, n *neighbor.Neighbor) {
 	if d.Accuses(n.ID) {
 		penalty = accusedPenalty
 	}
-	if d.Strict {
-		// Steps, so that routes move seldom: nothing above half a charge, and two attempts at the end.
-		penalty += [8]float64{2, 1, 0.5, 0.25}[n.Charge/32]
+	if d.Surcharge != nil {
+		penalty += d.Surcharge(n)
 	}
 	d.Neighbors.Penalize(now, n, penalty, d.Strict && d.Hostile(n.ID))
 }

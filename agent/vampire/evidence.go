@@ -25,8 +25,9 @@ func init() {
 		if s.Term == 0 {
 			s.Term = 60 * env.Beacon
 		}
-		env.Docket.Strict = true
-		return &evidence{settings: s, env: env, lifelines: map[frame.NodeID]lifeline{}}
+		e := &evidence{settings: s, env: env, lifelines: map[frame.NodeID]lifeline{}}
+		env.Docket.Strict, env.Docket.Surcharge = true, e.surcharge
+		return e
 	})
 }
 
@@ -72,12 +73,19 @@ func (e *evidence) accuse(now time.Duration, id frame.NodeID, offence event.Offe
 	e.env.Docket.Accuse(now, id, offence, e.settings.Term, evidence)
 }
 
+// surcharge spares weak batteries in steps, so that routes move seldom: by nothing above half a
+// charge, and by two attempts at the end.
+func (e *evidence) surcharge(n *neighbor.Neighbor) float64 {
+	return [8]float64{2, 1, 0.5, 0.25}[n.Charge/32] + e.misgivingPenalty(n)
+}
+
 func (e *evidence) Routing(router route.Router) {
 	e.measurer, _ = router.(route.Measurer)
 	_, e.fromSource = router.(route.SourceRouter)
 }
 
 func (e *evidence) Overheard(now time.Duration, p *route.Arrival) {
+	e.watchRelay(p)
 	if e.witness(now, p); e.env.Docket.Hostile(p.From.ID) {
 		e.throwLifeline(&p.Packet)
 	}
@@ -141,5 +149,6 @@ func (e *evidence) Review(now time.Duration) {
 	for i := range e.records {
 		r := &e.records[i]
 		r.restarts, r.strikes = r.restarts*restartMemory, r.strikes*strikeMemory
+		r.misgivings, r.watched = r.misgivings*strikeMemory, false
 	}
 }
