@@ -97,3 +97,10 @@ bench-jamming:
 
 bench-storm:
 	go test ./sim -run Storm -storm 1000
+
+bench: bench-report
+.PHONY: bench-report
+bench-report:
+	go test ./trial/report -run '^$$' -bench . -benchtime 3x -timeout 20m
+	go test ./trial/pathloss -count 1 -v -run RealSites | grep exponent
+	go test ./trial/report -count 1 -v -run ReplaysASite -sites 10 | grep exponent

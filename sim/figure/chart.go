@@ -11,6 +11,9 @@ import (
 	"github.com/dipper-radio/dipper/sim/metrics"
 )
 
+// fallbackWidth leaves room for the wider face of a reader who has none of ours.
+const fallbackWidth = 1.13
+
 func drawable(e metrics.Estimate) bool {
 	return e.N > 0 && !math.IsNaN(e.Mean+e.CI99) && !math.IsInf(e.Mean+e.CI99, 0)
 }
@@ -42,7 +45,7 @@ func (c *Chart) drawLegend(area draw.Canvas) (height vg.Length) {
 		if s.Name == "" {
 			continue
 		}
-		width := swatch + 4 + style.Width(s.Name)
+		width := swatch + 4 + fallbackWidth*style.Width(s.Name)
 		if height == 0 || x+width > area.Max.X {
 			x, height = area.Min.X, height+row
 		}
@@ -150,6 +153,9 @@ func (c painter) Plot(area draw.Canvas, p *plot.Plot) {
 	for _, span := range c.Spans {
 		f.shade(span.Label, span.Quiet, vg.Rectangle{Min: f.at(span.From, p.Y.Min), Max: f.at(span.To, p.Y.Max)})
 	}
+	if c.Share {
+		f.Max.Y = f.y(1) // no interval reaches past the whole
+	}
 	if len(c.Groups) > 0 {
 		f.bars(c.Series)
 		return
@@ -189,7 +195,7 @@ func (f frame) shade(label string, quiet bool, r vg.Rectangle) {
 		tint = soft
 	}
 	fill(f.Canvas, faded(tint, 16), r)
-	if style := lettering(tint, 8.5, text.XLeft, text.YBottom); label != "" && style.Width(label)+6 < r.Size().X {
+	if style := lettering(tint, 8.5, text.XLeft, text.YBottom); label != "" && fallbackWidth*style.Width(label)+6 < r.Size().X {
 		f.FillText(style, r.Min.Add(vg.Point{X: 3, Y: 4}), label)
 	}
 }
@@ -204,7 +210,7 @@ func (f frame) band(series int, x []float64, y []metrics.Estimate) {
 	case wide && len(x) == 1:
 		f.StrokeLines(draw.LineStyle{Color: colour(series), Width: 0.8}, outline)
 	case wide:
-		f.FillPolygon(faded(colour(series), 44), outline)
+		f.FillPolygon(faded(colour(series), 36), outline)
 	}
 }
 

@@ -51,6 +51,12 @@ type Span struct {
 // OverTime is one metric of runs that share a setup, against seconds.
 func OverTime(name string, runs []metrics.Run, metric string) Series {
 	s := Series{Name: name, Y: metrics.SeriesOf(runs, metric)}
+	if len(runs) == 0 {
+		return Series{Name: name}
+	}
+	if steps := len(runs[0].Series["throughput"]); steps > 0 {
+		s.Y = s.Y[:min(len(s.Y), steps)]
+	}
 	for i := range s.Y {
 		s.X = append(s.X, (float64(i)+0.5)*runs[0].StepSeconds)
 	}

@@ -53,7 +53,7 @@ func loadRun(path string) (r Run, err error) {
 	if err = json.Unmarshal(data, &r); r.Version > Version {
 		return r, &input.Error{File: path, Problem: fmt.Sprintf("these results have version %d", r.Version), Remedy: "read them with a newer Dipper"}
 	}
-	if err != nil || r.Version != Version {
+	if err != nil || r.Version != Version || r.Digest == "" || len(r.Phases[All]) == 0 {
 		return r, &input.Error{File: path, Problem: "this is not a whole file of results", Remedy: "remove it, and run that seed again"}
 	}
 	return r, nil

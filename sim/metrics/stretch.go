@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
@@ -24,6 +26,33 @@ func (c *Collector) Between(from, to time.Duration) map[string]float64 {
 		delete(values, ofAirtime)
 	}
 	return values
+}
+
+// Traffic returns a run whose only series are delivery and throughput, with so many steps pooled
+// into one.
+func (r Run) Traffic(steps int) Run {
+	pool := func(name string) []float64 {
+		var sums []float64
+		for chunk := range slices.Chunk(r.Series[name], steps) {
+			sum := 0.0
+			for _, value := range chunk {
+				sum += *cmp.Or(value, new(0.0))
+			}
+			sums = append(sums, sum)
+		}
+		return sums
+	}
+	offered, delivered := pool("offered"), pool("delivered")
+	r.StepSeconds, r.Series = r.StepSeconds*float64(steps), map[string][]*float64{}
+	for i := range min(len(offered), len(delivered)) {
+		var delivery *float64
+		if offered[i] > 0 {
+			delivery = new(delivered[i] / offered[i])
+		}
+		r.Series["delivery"] = append(r.Series["delivery"], delivery)
+		r.Series["throughput"] = append(r.Series["throughput"], new(delivered[i]/r.StepSeconds))
+	}
+	return r
 }
 
 // Alarms yields when each of a node's alarms was raised and cleared, in order. One that still

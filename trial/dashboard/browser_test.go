@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
-	"os"
 	"testing"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/hal"
-	"github.com/dipper-radio/dipper/hal/testenv"
+	"github.com/dipper-radio/dipper/hal/testenv/browser"
 )
 
 // tab is Chromium showing a run.
@@ -24,16 +23,7 @@ type tab struct {
 }
 
 func open(tb testing.TB, r *run) tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(tb, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	tb.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	tb.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	tb.Cleanup(cancel)
-	p := tab{tb, ctx, httptest.NewServer(r.Handler())}
+	p := tab{tb, browser.Tab(tb), httptest.NewServer(r.Handler())}
 	tb.Cleanup(p.server.Close)
 	p.do(chromedp.EmulateViewport(1366, 768), chromedp.Navigate(p.server.URL))
 	evaluate[bool](p, `window.faults = []; addEventListener("error", (e) => faults.push(e.message)); true`)

@@ -23,7 +23,7 @@ import (
 // Seconds is a length of time, or a time since the start of the run.
 type Seconds float64
 
-func seconds(d time.Duration) Seconds { return Seconds(d.Seconds()) }
+func seconds(d time.Duration) Seconds { return Seconds(d.Milliseconds()) / 1000 }
 
 // Duration rounds to the record's own resolution.
 func (s Seconds) Duration() time.Duration {

@@ -9,6 +9,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/sim/scenario"
 	"github.com/dipper-radio/dipper/trial/pathloss"
@@ -116,19 +117,29 @@ func (r *reader) fitPathLoss() {
 	if r.site != nil {
 		area = r.site.Area
 	}
-	if model, ok := pathloss.Fit(slices.Concat(r.Samples, r.unheard(2*longest)), area.PathLoss.Exponent); ok {
+	if model, ok := pathloss.Fit(r.censored(2*longest), area.PathLoss.Exponent); ok {
 		r.PathLoss = &model
 	}
 }
 
-// crowded is the number of neighbours from which a node may pass over faint ones.
-const crowded = 4
+const (
+	faint  hal.DB = 4  // so near to the radio's limit, a link is heard by luck, and may be passed over
+	plenty        = 10 // links, with which the fit can do without the levels of faint ones
+)
 
-// unheard lists the pairs within a distance of which both listened and neither heard the other.
-func (r *reader) unheard(within hal.Meters) (samples []pathloss.Sample) {
-	template := r.template()
+// censored returns the samples with what the radio's limit hid: the pairs within a distance of
+// which both listened, and neither heard the other.
+func (r *reader) censored(within hal.Meters) []pathloss.Sample {
+	template, samples := r.template(), slices.Clone(r.Samples)
 	if template == nil {
-		return nil
+		return samples
+	}
+	limit := template.Emission.Profile.Sensitivity()
+	if strong := slices.DeleteFunc(slices.Clone(samples), func(s pathloss.Sample) bool { return s.Level < limit.Plus(faint) }); len(strong) >= plenty {
+		limit = limit.Plus(faint)
+		for i, s := range samples {
+			samples[i].Level, samples[i].Below = max(s.Level, limit), s.Level < limit
+		}
 	}
 	levels := map[frame.NodeID][]hal.DBm{}
 	for _, link := range r.Links {
@@ -142,8 +153,8 @@ func (r *reader) unheard(within hal.Meters) (samples []pathloss.Sample) {
 		if n.Position == nil || len(levels[n.ID]) == 0 {
 			continue
 		}
-		ceiling := template.Emission.Profile.Sensitivity()
-		if len(levels[n.ID]) >= crowded {
+		ceiling := limit
+		if len(levels[n.ID]) >= neighbor.Capacity {
 			ceiling = max(ceiling, slices.Min(levels[n.ID]))
 		}
 		listeners, ceilings = append(listeners, n), append(ceilings, ceiling)

@@ -1,6 +1,7 @@
 package debrief
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/sim/scenario"
+	"github.com/dipper-radio/dipper/trial/locate"
 )
 
 // flow is the test traffic that one node offered to another.
@@ -127,13 +129,16 @@ func (d *Debrief) replayedJammers(template *config.Template) (jammers []scenario
 	return jammers
 }
 
-// powerOf is the median of what each jammed node's level implies.
+// powerOf is the median of what the nearest nodes' levels imply. The loudest would be those that
+// shadowing favours.
 func (d *Debrief) powerOf(s Sighting, at hal.Position, template *config.Template) hal.DBm {
 	// The fitted levels are those of a node, which sends through its antenna's gain.
 	radiated := template.Capabilities.Power.Plus(template.Emission.AmplifierGain + template.Emission.AntennaGain)
+	const nearest = 12
+	byDistance := func(a, b locate.Reading) int { return cmp.Compare(at.Distance(a.At), at.Distance(b.At)) }
 	var powers []hal.DBm
-	for _, r := range s.readings {
-		if r.Jammed {
+	for _, r := range slices.SortedFunc(slices.Values(s.readings), byDistance) {
+		if (r.Jammed || !r.Below) && len(powers) < nearest {
 			powers = append(powers, radiated.Plus(r.Level.Over(d.PathLoss.Level(at.Distance(r.At)))))
 		}
 	}

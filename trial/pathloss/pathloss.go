@@ -14,7 +14,7 @@ import (
 type Sample struct {
 	Distance hal.Meters
 	Level    hal.DBm
-	Below    bool // the link was never heard, so all that is known is that it is weaker than Level
+	Below    bool // all that is known is that it is weaker than Level, as when it was never heard
 }
 
 // Model says that the level falls by 10 × Exponent dB for each tenfold distance.

@@ -163,6 +163,10 @@ func (r *rehearsal) Record(record event.Record) {
 	arrived := time.Now()
 	if record.Radio == event.Simulated {
 		arrived = record.Time // exact, even while the channel lags
+		if record.Seq%32 == 1 {
+			// This tells the timeline so.
+			r.store.AddProbe(store.Probe{Node: record.Node, Boot: record.Boot, Mono: record.Mono, Asked: arrived, Answered: arrived})
+		}
 	}
 	r.store.Add(record, arrived, nil)
 	r.dashboard.Observe(record, arrived)

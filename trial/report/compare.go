@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -190,6 +191,25 @@ func (run *Run) spans() []figure.Span {
 	return spans
 }
 
+// legible pools the steps of sparse traffic, which would otherwise show only how its packets fall
+// on the steps.
+func (run *Run) legible(metric string) []metrics.Run {
+	const enough = 10 // packets in a step
+	if metric != "delivery" && metric != "throughput" {
+		return run.seeds
+	}
+	var offered, points float64
+	for _, e := range metrics.SeriesOf(run.seeds, "offered") {
+		offered, points = offered+e.Mean, points+1
+	}
+	steps := int(min(6, math.Ceil(enough*points/max(offered, 1)/math.Sqrt(float64(len(run.seeds))))))
+	pooled := make([]metrics.Run, len(run.seeds))
+	for i, seed := range run.seeds {
+		pooled[i] = seed.Traffic(steps)
+	}
+	return pooled
+}
+
 // timeCharts shades only what all runs have in common.
 func timeCharts(runs []*Run) (charts []figure.Chart) {
 	spans, longest := runs[0].spans(), 0.0
@@ -207,11 +227,11 @@ func timeCharts(runs []*Run) (charts []figure.Chart) {
 	for i := range spans {
 		spans[i].From, spans[i].To = spans[i].From/unit, spans[i].To/unit
 	}
-	for _, name := range []string{"throughput", "delivery", "jammed_share", "red_jammed", "eavesdrop_failed", "utility"} {
+	for _, name := range []string{"delivery", "throughput", "jammed_share", "red_jammed", "eavesdrop_failed", "utility"} {
 		chart := figure.Chart{Title: describe(name).title, X: axis, Share: describe(name).share, Spans: spans, NoLegend: len(runs) == 1}
 		drawn := false
 		for _, run := range runs {
-			series := figure.OverTime(shortened(run.caption()), run.seeds, name)
+			series := figure.OverTime(shortened(run.caption()), run.legible(name), name)
 			for i, e := range series.Y {
 				series.X[i] /= unit
 				drawn = drawn || e.N > 0

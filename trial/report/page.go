@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,7 @@ type group struct {
 	Suffix      string // names them, if there is more than one group
 	Bars, Lines []figure.Chart
 	Settings    table
+	Phases      table // of a lone trial, in place of the bars
 	Metrics     []table
 }
 
@@ -61,7 +63,7 @@ type download struct {
 func (r *Report) render(files []export, dataDir string) ([]byte, error) {
 	// Parsing here spares every other command the time.
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
-		"chart": chart, "shown": table.shown, "source": func(run *Run) string { return run.source.Text },
+		"chart": chart, "odd": func(n int) bool { return n%2 == 1 }, "shown": table.shown, "source": func(run *Run) string { return run.source.Text },
 		"caption": (*Run).caption, "percent": func(share float64) string { return fmt.Sprintf("%.0f", 100*share) },
 	}).ParseFS(assets, "page.html")
 	if err != nil {
@@ -75,6 +77,9 @@ func (r *Report) render(files []export, dataDir string) ([]byte, error) {
 	p.Title, p.Subtitle = r.titles()
 	for runs := range slices.Chunk(r.Runs, abreast) {
 		g := group{Bars: barCharts(runs), Lines: timeCharts(runs), Settings: r.settingsTable(runs), Metrics: metricTables(runs)}
+		if len(r.Runs) == 1 && runs[0].Debrief != nil {
+			g.Bars, g.Phases = nil, runs[0].phasesTable()
+		}
 		if len(r.Runs) > abreast {
 			g.Suffix = fmt.Sprintf(": runs %s to %s", runs[0].ID, runs[len(runs)-1].ID)
 		}
@@ -82,7 +87,11 @@ func (r *Report) render(files []export, dataDir string) ([]byte, error) {
 	}
 	for _, run := range r.Runs {
 		if run.Debrief != nil {
-			p.Fields = append(p.Fields, run.field(dataDir))
+			f := run.field(dataDir)
+			if len(r.Runs) > 1 {
+				f.Phases = run.phasesTable()
+			}
+			p.Fields = append(p.Fields, f)
 		}
 	}
 	for _, f := range files {
@@ -119,7 +128,7 @@ func (r *Report) titles() (title, subtitle string) {
 func (run *Run) field(dataDir string) field {
 	d := run.Debrief
 	f := field{
-		Run: run, Map: run.siteMap(), Phases: run.phasesTable(), Located: run.sightingsTable(),
+		Run: run, Map: run.siteMap(), Located: run.sightingsTable(),
 		Summary: fmt.Sprintf("Started %s and ran for %s; %s events. %s.",
 			d.Started.UTC().Format("2 January 2006 at 15:04:05 UTC"), clock(d.Length).Text, count(d.Events).Text, run.reality()),
 		Detection: []table{run.alarmsTable(), run.detectionsTable()},
@@ -130,18 +139,29 @@ func (run *Run) field(dataDir string) field {
 		f.PathLoss = []figure.Chart{run.pathLossChart()}
 	}
 	if run.replay != nil {
-		f.Replay = dataDir + "/" + run.replayName()
+		f.Replay = shellWord(dataDir + "/" + run.replayName())
 	}
 	return f
 }
 
+// shellWord quotes a name for a command that readers will paste.
+func shellWord(name string) string {
+	if regexp.MustCompile(`^\w[\w./-]*$`).MatchString(name) {
+		return name
+	}
+	return "'./" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
+
 // chart is safe as HTML because the picture escapes its own text.
-func chart(c figure.Chart) template.HTML {
-	height := vg.Length(235)
+func chart(c figure.Chart, wide bool) template.HTML {
+	width, height := vg.Length(400), vg.Length(235)
+	if wide {
+		width = 820
+	}
 	if !c.NoLegend {
 		height += vg.Length(9 * len(c.Series))
 	}
-	return template.HTML(figure.Sheet{Charts: []figure.Chart{c}, Width: 400, Height: height}.SVG())
+	return template.HTML(figure.Sheet{Charts: []figure.Chart{c}, Width: width, Height: height}.SVG())
 }
 
 // view is the part of a table that the page shows.

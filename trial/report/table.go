@@ -135,6 +135,12 @@ func measured(name string, e metrics.Estimate) cell {
 		e.Mean, e.CI99, unit = 100*e.Mean, 100*e.CI99, "%"
 	}
 	c.Text, c.Detail, _ = strings.Cut(e.String(), " ")
+	if g.share && e.Mean >= 99.95 && (e.Mean < 100 || e.CI99 > 0) { // three figures would hide the losses
+		c.Text, c.Detail = fmt.Sprintf("%.2f", e.Mean), ""
+		if e.N > 1 {
+			c.Detail = fmt.Sprintf("± %.2f", e.CI99)
+		}
+	}
 	if e.N == 1 && !g.share && e.Mean == math.Trunc(e.Mean) {
 		c.Text = plain(e.Mean)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -42,6 +43,9 @@ Parts of a simulation that was split by seed are merged.`,
 		r, err := report.Load(dirs, settings)
 		if err != nil {
 			return err
+		}
+		if cmd.Context().Err() != nil {
+			return errors.New("interrupted; nothing was written")
 		}
 		if err := r.Save(page); err != nil {
 			return err
