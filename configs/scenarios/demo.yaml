@@ -23,4 +23,4 @@ node:
 flows:
   - {from: 1, to: 4, every: 1s, bytes: 32}
 jammers:
-  - {kind: constant, at: [2050m, 1200m], power: 14dBm, start: 25s}
+  - {kind: constant, at: [2050m, 1200m], power: 19dBm, start: 25s}

@@ -102,7 +102,7 @@ func TestTheDemoTellsItsStoryAndMatchesTheSimulation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := new(bed).start(t, load(t, "demo"), 1)
 		got, want := b.wait().Run, simulate(t, b.experiment, 1)
-		b.tells(t, "1 → 2 → 3 → 4", "jammer 1 (constant, 14dBm) starts", "jammed: node")
+		b.tells(t, "1 → 2 → 3 → 4", "jammer 1 (constant, 19dBm) starts", "jammed: node")
 		b.tells(t, "jammer 1", "changes route to 1 → 5 → 6 → 7 → 8 → 4", "the flows end")
 		for _, phase := range []string{metrics.Before, metrics.Attack} {
 			for name, value := range want.Phases[phase] {
