@@ -56,15 +56,23 @@ func newActorCritic(s *ActorCriticSettings, random *rand.Rand) *actorCritic {
 	return a
 }
 
-func (a *actorCritic) best(s State, permitted Roles) Role {
+// act runs the actor. Only differences between its outputs count, so that of waiting is held at
+// zero: otherwise learning to transmit rather than wait would also teach it to jam rather than wait.
+func (a *actorCritic) act(s State) pass {
 	p := a.actor.forward(s)
+	p.out[Wait] = 0
+	return p
+}
+
+func (a *actorCritic) best(s State, permitted Roles) Role {
+	p := a.act(s)
 	return best(&p.out, permitted)
 }
 
 // values gives the critic's values, each moved to the side of waiting on which the actor has its role.
 func (a *actorCritic) values(s State) Values {
 	const apart = 1e-3
-	liking, values := a.actor.forward(s).out, a.critic.forward(s).out
+	liking, values := a.act(s).out, a.critic.forward(s).out
 	for role := range Wait {
 		if liking[role] >= liking[Wait] {
 			values[role] = max(values[role], values[Wait]+apart)
@@ -103,7 +111,7 @@ func (a *actorCritic) update(t *transition) {
 		next := a.critic.forward(t.to)
 		target += t.discount * next.out[best(&next.out, t.canNow)]
 	}
-	critic, actor := a.critic.forward(t.from), a.actor.forward(t.from)
+	critic, actor := a.critic.forward(t.from), a.act(t.from)
 	var push Values
 	push[t.role] = a.settings.CriticRate * clip(target-critic.out[t.role])
 	a.critic.ascend(&critic, push)
@@ -119,6 +127,7 @@ func (a *actorCritic) actorPush(t *transition, chances Values, values *Values) (
 	gain = a.settings.ActorRate * clip(gain)
 	addScaled(push[:], chances[:], -gain)
 	push[t.role] += gain
+	push[Wait] = 0
 	return push
 }
 

@@ -66,13 +66,13 @@ func when(condition bool, value float32) float32 {
 	return 0
 }
 
-// hopes is each role's utility if all goes well. No node has more than half the border in range
-// of a signal that stays inside it.
+// hopes is each role's utility if all goes well. Jamming is taken to reach a third of its targets,
+// because a node that tries it in vain harms its neighbours.
 func (o *Objective) hopes() Values {
 	w := &o.Weights
 	return Values{
 		Transmit: w.Throughput - w.Energy, Receive: w.Throughput,
-		CooperativeJam: w.Cooperative - w.Energy, AdversarialJam: w.Adversarial/2 - w.Energy,
+		CooperativeJam: w.Cooperative/3 - w.Energy, AdversarialJam: w.Adversarial/3 - w.Energy,
 	}
 }
 

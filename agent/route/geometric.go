@@ -14,6 +14,7 @@ import (
 // GeometricSettings are what the jamming paper leaves open.
 type GeometricSettings struct {
 	// Margin is how far above the radio's sensitivity a node must be heard to count as a neighbour.
+	// Weaker links are a last resort: they count for many times their length.
 	Margin hal.DB `yaml:"margin" range:"0dB..40dB"`
 	Tries  int    `yaml:"tries" range:"1..100"`
 }
@@ -27,7 +28,7 @@ type AvoidingSettings struct {
 }
 
 var (
-	geometricDefaults = GeometricSettings{Margin: 6, Tries: 7}
+	geometricDefaults = GeometricSettings{Margin: 6, Tries: 16}
 	avoidingDefaults  = AvoidingSettings{GeometricSettings: geometricDefaults, LastHop: true}
 )
 
@@ -63,11 +64,16 @@ func newAvoiding(s AvoidingSettings, env Env, tag byte) *geometric {
 }
 
 func (g *geometric) length(n *neighbor.Neighbor) float64 {
+	const lastResort = 4
 	self := &g.env.Neighbors.Self
-	if !self.Located || !n.Located || g.env.Neighbors.Margin(n.Level) < g.settings.Margin {
+	if !self.Located || !n.Located {
 		return math.Inf(1)
 	}
-	return max(float64(self.Position.Distance(n.Position)), 0.01) * (1 + n.Penalty)
+	length := max(float64(self.Position.Distance(n.Position)), 0.01)
+	if lacking := g.settings.Margin - g.env.Neighbors.Margin(n.Level); lacking > 0 {
+		length *= lastResort * (1 + math.Ceil(float64(lacking)))
+	}
+	return length * (1 + n.Penalty)
 }
 
 // Advertise also measures the links again, because nodes move.
