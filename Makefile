@@ -87,6 +87,26 @@ lint-dist:
 build/tools/nfpm:
 	GOBIN=$(CURDIR)/build/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
+# Figures 3 to 8 of the jamming paper, in build/paper. SEEDS=5 is quicker.
+SEEDS = 30
+.PHONY: paper bench-paper policy example
+paper:
+	go run ./sim/bench/paper -seeds $(SEEDS) -figures build/paper
+
+bench: bench-paper
+bench-paper:
+	go run ./sim/bench/paper -seeds $(SEEDS)
+	go test ./agent/policy -run '^$$' -bench .
+
+policy: build
+	rm -f build/policy.table
+	build/dipper train paper --seeds 101-110 --set node.methods.q-learning.jamming=false --out build/policy.table
+	mv build/policy.table configs/policy.table
+
+test: example
+example:
+	cd docs/examples/router && go vet ./... && go test ./...
+
 clean:
 	rm -rf build
 

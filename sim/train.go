@@ -22,7 +22,7 @@ type Training struct {
 }
 
 // Train has all nodes teach one model of the scenario's policy, seed after seed. It then tries the
-// model, and the table made of it, on other seeds. Progress may be nil.
+// model and its table on other seeds, where neither learns. Progress may be nil.
 func (e *Experiment) Train(ctx context.Context, seeds, trial []uint64, progress func(more float64)) (*Training, error) {
 	school, err := policy.NewSchool(e.Template.Mesh().Policy, Stream(seeds[0], "school", 0))
 	if err != nil {
@@ -52,6 +52,6 @@ func (e *Experiment) Train(ctx context.Context, seeds, trial []uint64, progress 
 		return nil, e.Scenario.Source.Blame("flows", "no node had a packet to decide on", "add flows between nodes that can reach each other")
 	}
 	t.Bytes, t.Agreement = len(t.Table.Bytes()), float64(agreed)/float64(t.Decisions)
-	t.Result, err = run(trial, func(policy.Env) policy.Policy { return t.Table.Policy(policy.TableRate) })
+	t.Result, err = run(trial, func(policy.Env) policy.Policy { return t.Table.Policy(0) })
 	return t, err
 }

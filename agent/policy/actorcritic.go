@@ -19,13 +19,13 @@ type ActorCriticSettings struct {
 	Batch   int `yaml:"batch" range:"0..1000"`
 	Memory  int `yaml:"memory" range:"1..1000000"`
 
-	// Baseline weighs the actor's step by how much better than its policy a role is. Without it
-	// the step is equation 11 to the letter, and reinforces whatever has a positive value.
-	Baseline bool `yaml:"baseline"`
+	// Expected averages equation 11 over the roles that the actor would now pick. Without it the
+	// step is for the role in memory, which the actor may long have given up.
+	Expected bool `yaml:"expected"`
 }
 
 var actorCriticDefaults = ActorCriticSettings{
-	LearnerSettings: learnerDefaults, ActorRate: 0.1, CriticRate: 0.02, Episode: 8, Batch: 2, Memory: 10_000, Baseline: true,
+	LearnerSettings: learnerDefaults, ActorRate: 0.1, CriticRate: 0.02, Episode: 8, Batch: 2, Memory: 10_000, Expected: true,
 }
 
 func init() {
@@ -115,19 +115,23 @@ func (a *actorCritic) update(t *transition) {
 	var push Values
 	push[t.role] = a.settings.CriticRate * clip(target-critic.out[t.role])
 	a.critic.ascend(&critic, push)
-	a.actor.ascend(&actor, a.actorPush(t, softmax(&actor.out, t.could), &critic.out))
+	a.actor.ascend(&actor, a.actorPush(t, &actor.out, &critic.out))
 }
 
-// actorPush is the gradient of log π times the value, with respect to the actor's outputs.
-func (a *actorCritic) actorPush(t *transition, chances Values, values *Values) (push Values) {
-	gain := values[t.role]
-	if a.settings.Baseline {
-		gain -= dot(chances[:], values[:])
+// actorPush is the actor's step, with respect to its outputs.
+func (a *actorCritic) actorPush(t *transition, liking, values *Values) (push Values) {
+	const certain = 20 // an output beyond this would only overflow in the end
+	chances := softmax(liking, t.could)
+	mean := dot(chances[:], values[:])
+	for role := range Wait {
+		gradient := chances[role] * (values[role] - mean)
+		if !a.settings.Expected {
+			gradient = (when(role == t.role, 1) - chances[role]) * values[t.role]
+		}
+		if gradient*liking[role] <= certain*max(gradient, -gradient) {
+			push[role] = a.settings.ActorRate * clip(gradient)
+		}
 	}
-	gain = a.settings.ActorRate * clip(gain)
-	addScaled(push[:], chances[:], -gain)
-	push[t.role] += gain
-	push[Wait] = 0
 	return push
 }
 

@@ -17,9 +17,6 @@ type TableSettings struct {
 	table *Table
 }
 
-// TableRate is how fast a table goes on learning by default.
-const TableRate = 0.05
-
 // Validate reads the table, once for all nodes.
 func (s *TableSettings) Validate() (err error) {
 	if s.File == "" {
@@ -31,7 +28,7 @@ func (s *TableSettings) Validate() (err error) {
 }
 
 func init() {
-	method.Register(&Policies, "table", TableSettings{Rate: TableRate}, func(s TableSettings, env Env) Policy {
+	method.Register(&Policies, "table", TableSettings{Rate: 0.05}, func(s TableSettings, env Env) Policy {
 		// What an earlier boot saved counts only if it grew from the same table.
 		if saved, err := ParseTable(env.Saved); err == nil && saved.origin == s.table.origin && s.Rate > 0 {
 			return saved.Policy(s.Rate)
