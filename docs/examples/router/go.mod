@@ -1,0 +1,3 @@
+module example.org/downhill
+
+go 1.26.8
