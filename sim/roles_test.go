@@ -79,7 +79,7 @@ func TestJamAwareWeighsTheFirstHopByItsAngle(t *testing.T) {
 		var relay frame.NodeID
 		options := sim.Options{OnDelivery: func(_ frame.NodeID, d mesh.Delivery) { relay = d.Trail[len(d.Trail)-1].Node }}
 		finish(t, build(t, detour, options, "node.routing="+routing, "jammers=[]", "flows.0.to=4",
-			"nodes.list=[{id: 1, at: [0m, 0m]}, {id: 2, at: [35m, 0m]}, {id: 3, at: [58m, 24m]}, {id: 4, at: [90m, 0m]}]"))
+			"nodes.list=[{id: 1, at: [0m, 0m]}, {id: 2, at: [35m, 0m]}, {id: 3, at: [59m, 19m]}, {id: 4, at: [90m, 0m]}]"))
 		if relay != want {
 			t.Errorf("%s goes through node %d", routing, relay)
 		}
