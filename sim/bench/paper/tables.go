@@ -87,7 +87,11 @@ func (t *table) print(l lab) error {
 		}
 		phases := metrics.Summarize(runs).Phases
 		before, attack, all := phases[metrics.Before]["throughput"], phases[metrics.Attack]["throughput"], phases[metrics.All]
-		fmt.Printf("| %s | %v | %v | %.1f%% | %v | %v | %v | %v |\n", label(variant), before, attack, 100*attack.Mean/max(before.Mean, 1e-9),
+		kept := "-"
+		if before.Mean > 0 {
+			kept = fmt.Sprintf("%.1f%%", 100*attack.Mean/before.Mean)
+		}
+		fmt.Printf("| %s | %v | %v | %s | %v | %v | %v | %v |\n", label(variant), before, attack, kept,
 			metrics.EstimateOf(gains), all["eavesdrop_failed"], all["red_jammed"], all["utility"])
 	}
 	return nil
