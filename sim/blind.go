@@ -67,7 +67,8 @@ func (b *blind) Reach(now time.Duration, x hop.Exchange) (hop.Channel, time.Dura
 	return stay.Channel, max(now, opens)
 }
 
-func (*blind) Probed(time.Duration, hop.Channel, hal.Reading)                         {}
+func (*blind) Probed(time.Duration, hop.Channel, hal.Reading) bool                    { return false }
+func (*blind) Sampled(hop.Channel, jam.Run)                                           {}
 func (*blind) Broadcast(time.Duration, hop.Channel, frame.Kind) bool                  { return false }
 func (*blind) Stamp(_ time.Duration, _ frame.Kind, stamp []byte) []byte               { return stamp }
 func (*blind) Heard(time.Duration, time.Duration, *neighbor.Heard, neighbor.Standing) {}

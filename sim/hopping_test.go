@@ -8,6 +8,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/sim"
 	"github.com/dipper-radio/dipper/sim/metrics"
 )
@@ -34,6 +35,15 @@ func TestHoppingEscapesEachKindOfJammer(t *testing.T) {
 				t.Errorf("the median packet takes %v s", m["latency_p50_s"])
 			}
 		})
+	}
+}
+
+func TestBusyWiFiDoesNotScatterHoppers(t *testing.T) {
+	t.Parallel()
+	noise := "area.noise={rate: 1kHz, recording: " + testenv.Data(t, "tossim-noise/meyer-heavy.txt.gz") + "}"
+	w := builtIn(t, "escape", 1, noise, "area.path_loss.exponent=1.8", "duration=5m", "deadline=30s", "flows.0.every=5s", "jammers=null")
+	if m := finished(t, w, metrics.All, 0.98); m["jam_false_alarms"] > 0 {
+		t.Errorf("%v false alarms", m["jam_false_alarms"])
 	}
 }
 

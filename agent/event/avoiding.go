@@ -1,6 +1,10 @@
 package event
 
-import "github.com/dipper-radio/dipper/hal"
+import (
+	"fmt"
+
+	"github.com/dipper-radio/dipper/hal"
+)
 
 func init() { Register[Avoiding]() }
 
@@ -11,3 +15,10 @@ type Avoiding struct {
 
 // Type names the event on the wire.
 func (*Avoiding) Type() string { return "avoiding" }
+
+func (a *Avoiding) String() string {
+	if len(a.Frequencies) == 0 {
+		return "uses every channel again"
+	}
+	return fmt.Sprint("avoids ", a.Frequencies)
+}

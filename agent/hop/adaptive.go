@@ -33,8 +33,12 @@ type adaptive struct {
 	settled bool // on it, for this slot
 	senses
 
+	nudgeAt, nudgeGap time.Duration
+
 	peers     []peer // by neighbour's slot
 	avoided   set    // the own lasting channels and the neighbours'
+	met       bool   // any neighbour
+	heardAt   time.Duration
 	broadcast broadcast
 }
 
@@ -56,16 +60,21 @@ func (a *adaptive) advance(now time.Duration) {
 	if now < a.endsAt {
 		return
 	}
+	if !a.met {
+		a.schedule.offset = -now.Truncate(a.length) // the clock starts with the first neighbour
+	}
 	mesh := now + a.schedule.offset
 	a.slot, a.startedAt = int64(mesh/a.length), now-mesh%a.length
 	a.order, a.endsAt = a.orderAt(now, a.schedule), a.startedAt+a.length
 	a.settled, a.probed = false, 0
+	a.bursts.endSlot(a.loudLevel())
 	a.review(now)
+	a.nudge(now)
 }
 
 // gathering is how many slots a young schedule stays with the order in which channels are listed,
 // so that nodes which start together meet at once.
-const gathering = 100
+const gathering = 200
 
 func (a *adaptive) orderAt(now time.Duration, s schedule) Order {
 	slot := int64((now + s.offset) / a.length)
@@ -134,6 +143,9 @@ func (a *adaptive) Reach(now time.Duration, x Exchange) (Channel, time.Duration)
 	}
 	// The neighbour may see its channels otherwise than it last said, or than this node does.
 	avoided := a.peer(n).avoided
+	if x.Attempts%2 == 1 && a.lags(n) {
+		return a.lastHomeOf(now, n), now
+	}
 	switch x.Attempts % 6 {
 	case 3:
 		return a.first(&a.order, avoided), now

@@ -35,8 +35,12 @@ type Hopper interface {
 	// Home says where the radio belongs while it is idle.
 	Home(now time.Duration) Stay
 
-	// Probed takes the reading that Home asked for.
-	Probed(now time.Duration, c Channel, reading hal.Reading)
+	// Probed takes the reading that Home asked for. It reports whether the channel has most
+	// likely been like that since it was last read.
+	Probed(now time.Duration, c Channel, reading hal.Reading) (steady bool)
+
+	// Sampled takes readings of the channel that the radio is on.
+	Sampled(c Channel, run jam.Run)
 
 	// Reach says where an exchange can take place, and the first time from now at which it can
 	// start. It then stays on that channel to its end.

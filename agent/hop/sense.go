@@ -10,6 +10,7 @@ import (
 
 // senses is what a node has found of its channels by itself.
 type senses struct {
+	bursts   bursts
 	channels [MaxChannels]channel
 
 	probed    set // in this slot
@@ -59,20 +60,21 @@ func (a *adaptive) loud() (loud set) {
 // skipped is the channels that this slot's readings ruled out, beyond the lasting ones.
 func (a *adaptive) skipped() set { return a.loud() & a.probed &^ a.lasting }
 
-func (a *adaptive) Probed(now time.Duration, index Channel, reading hal.Reading) {
+func (a *adaptive) Probed(now time.Duration, index Channel, reading hal.Reading) bool {
 	a.advance(now)
 	c, level := &a.channels[index], a.loudLevel()
-	if reading.Receiving || !reading.Level.Known() {
+	measured := reading.Level.Known() && !reading.Receiving
+	if !measured {
 		reading.Level = min(c.reading, level)
 	}
-	if reading.Level > level && c.reading <= level && !c.doubted {
+	if reading.Level > level && c.loudRun == 0 && !c.doubted && a.bursts.proof == 1 {
 		// It may be a frame: from the last slot if the node has not moved, or from this one if it is late.
 		wait := a.opening / 8
 		if index == a.home || now > a.startedAt+a.opening {
 			wait = a.env.Pace
 		}
 		c.doubted, a.home, a.recheckAt = true, index, now+wait
-		return
+		return false
 	}
 	c.reading, c.doubted, a.probed = reading.Level, false, a.probed.with(index, true)
 	// The usual level follows a noisy site, but hardly a jammer that comes and goes.
@@ -84,21 +86,24 @@ func (a *adaptive) Probed(now time.Duration, index Channel, reading hal.Reading)
 	default:
 		c.quiet += (c.reading - c.quiet) / 8
 	}
-	a.classify(now, index, c.reading > a.loudLevel())
+	a.classify(now, index, c.reading > level)
+	if c.loudRun < a.bursts.proof || a.bursts.proof > 1 && now-c.loudSince < lastingAfter*a.length/2 {
+		c.reading = min(c.reading, level)
+	}
+	return measured && (c.loudRun == 0 || c.loudRun >= a.bursts.certainty())
 }
 
 // classify finds the lasting channels. A jammer that has left a channel moves, and what nodes say
 // of it is out of date when it is heard, so for a while each goes by its own readings alone.
 func (a *adaptive) classify(now time.Duration, index Channel, loud bool) {
-	const jammerRun = 4 // loud readings in a row
 	c, lasting := &a.channels[index], a.lasting
 	switch {
 	case loud && c.loudRun == 0:
 		c.loudRun, c.loudSince = 1, now
 	case loud:
-		c.loudRun = min(c.loudRun+1, jammerRun)
-		lasting = lasting.with(index, now > a.calmAt && now-c.loudSince > lastingAfter*a.length)
-	case c.loudRun == jammerRun:
+		c.loudRun = min(c.loudRun+1, maxRun)
+		lasting = lasting.with(index, now > a.calmAt && c.loudRun >= a.bursts.certainty() && now-c.loudSince > lastingAfter*a.length)
+	case c.loudRun >= a.bursts.certainty():
 		c.loudRun, lasting, a.calmAt = 0, 0, now+4*lastingAfter*a.length
 		a.forgetPeers()
 	default:
@@ -114,7 +119,9 @@ func (a *adaptive) classify(now time.Duration, index Channel, loud bool) {
 // channel has an 8-bit value, which is learnt from the fate of frames as a Q-table's is.
 const (
 	startValue = 64
-	banGap     = 100 // below the median channel, so that collisions, which hit all alike, ban none
+
+	// A channel is bad only beside good ones, so collisions and noise, which hit all alike, ban none.
+	badValue, goodValue = -32, 80
 )
 
 func (a *adaptive) Observed(now time.Duration, index Channel, f jam.Frame) {
@@ -132,12 +139,12 @@ func (a *adaptive) Observed(now time.Duration, index Channel, f jam.Frame) {
 		return
 	}
 	c.value += int8((reward - int(c.value)) / 8)
-	if reward > 0 {
+	if c.value > badValue {
 		return
 	}
 	better := 0
 	for other := range a.env.Channels {
-		if !a.lasting.has(Channel(other)) && int(a.channels[other].value) > int(c.value)+banGap {
+		if !a.lasting.has(Channel(other)) && a.channels[other].value > goodValue {
 			better++
 		}
 	}

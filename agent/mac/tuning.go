@@ -68,8 +68,7 @@ func (m *MAC) Tuned(now time.Duration, arrived bool, reading hal.Reading) {
 	m.yieldedAt = 0
 	m.Spectrum.Moved(m.target)
 	if m.probing {
-		m.Spectrum.Probed(now, reading)
-		m.Hopper.Probed(now, m.target, reading)
+		m.Spectrum.Probed(now, reading, m.Hopper.Probed(now, m.target, reading))
 		m.homeAt = now
 	}
 }

@@ -81,6 +81,9 @@ func (n *Node) announce(now time.Duration, repeats int) {
 }
 
 func (n parts) BeaconWanted(now time.Duration) {
+	if c := &n.control; c.repeats == 0 && n.neighbors.Count() == 0 {
+		c.repeats, c.gap = 1, 16*n.crowd() // it has nothing better to do than try again
+	}
 	n.hasten(now, &n.control.beaconAt, 2*n.crowd(), n.control.beacons)
 }
 

@@ -93,7 +93,8 @@ func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Hear
 	}
 	if t.heard.Kind == frame.KindBeacon {
 		echo, echoed := t.echoOfOurs()
-		if echo.Challenge {
+		// A node that knows nobody has missed the answer to its challenge.
+		if b := &t.heard.Beacon; echo.Challenge || !echoed && len(b.Links) == 0 && !b.Jammed {
 			t.owe(now, n, frame.Echo{To: n.ID, Nonce: frame.NonceOf(rx.Frame)}, rx.Level)
 		} else if n.echo.To == n.ID && !n.echo.Challenge {
 			n.echo.Nonce = frame.NonceOf(rx.Frame)

@@ -42,6 +42,7 @@ type Spectrum struct {
 	air       neighbor.Air
 
 	channels []channel
+	band     *jam.Band
 	config   Config
 	noise    noiseMeter
 }
@@ -51,7 +52,9 @@ type channel struct {
 	detector  jam.Detector
 	state     jam.State
 	kind      jam.Kind
-	readAt    time.Duration
+
+	hasFloor bool
+	readAt   time.Duration
 }
 
 const (
@@ -78,15 +81,14 @@ func New(config Config) *Spectrum {
 		if !stored {
 			floor = hal.UnknownLevel()
 		}
-		env := jam.Env{Profile: *p, Radio: config.Radio, Floor: floor, Band: band}
-		return channel{frequency: frequency, detector: config.Detector(env), state: jam.Clear}
+		return channel{frequency: frequency, detector: s.newDetector(floor, band), state: jam.Clear}
 	}
 	s.channels = []channel{start(config.Channels[0], nil)}
 	if s.used = &s.channels[0]; config.Hopper != nil {
 		s.channels = make([]channel, len(config.Channels))
-		band := new(jam.Band)
+		s.band = new(jam.Band)
 		for i, frequency := range config.Channels {
-			s.channels[i] = start(frequency, band)
+			s.channels[i] = start(frequency, s.band)
 		}
 	}
 	s.tuned = &s.channels[0]
@@ -137,22 +139,41 @@ func (s *Spectrum) Sampled(now time.Duration, run jam.Run) {
 	if s.tuned != s.used {
 		s.tuned.detector.Sampled(run)
 		s.tuned.readAt = now
+		s.config.Hopper.Sampled(s.index, run)
 	}
 	s.used.detector.Sampled(run)
 	measured := run.Level.Known() && !run.Receiving
 	s.judge(now, measured && s.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period))
 }
 
-// Probed takes a single reading of a channel that the node may not stay on. It stands for the time
-// since the last, or a channel that is being avoided would never be judged.
-func (s *Spectrum) Probed(now time.Duration, reading hal.Reading) {
+// Probed takes a single reading of a channel that the node may not stay on. A steady one stands
+// for all the time since the last, or a channel that is avoided would never be judged.
+func (s *Spectrum) Probed(now time.Duration, reading hal.Reading, steady bool) {
 	c := s.tuned
-	period := min(max(now-c.readAt, s.period), time.Second)
+	s.lendFloor(c)
+	run := jam.Run{Reading: reading, Samples: 1, Period: s.period}
+	if steady {
+		run.Samples = int(max(min(now-c.readAt, 5*time.Second)/s.period, 1))
+	}
 	c.readAt = now
-	c.detector.Sampled(jam.Run{Reading: reading, Samples: 1, Period: period})
+	c.detector.Sampled(run)
 	if _, changed := c.update(); changed {
 		s.report(c)
 	}
+}
+
+// lendFloor starts a seldom visited channel from the floor of the others, before a jammer is learnt as its own.
+func (s *Spectrum) lendFloor(c *channel) {
+	if c.hasFloor {
+		return
+	}
+	if c.hasFloor = c.detector.Verdict().Floor.Known(); !c.hasFloor && s.Floor().Known() {
+		c.detector, c.hasFloor = s.newDetector(s.Floor(), s.band), true
+	}
+}
+
+func (s *Spectrum) newDetector(floor hal.DBm, band *jam.Band) jam.Detector {
+	return s.config.Detector(jam.Env{Profile: *s.config.Profile, Radio: s.config.Radio, Floor: floor, Band: band})
 }
 
 // Observed takes the fate of a frame on the tuned channel.

@@ -27,6 +27,7 @@ type story struct {
 
 	states  map[frame.NodeID]jam.State
 	changed map[jam.State][]frame.NodeID // since the last telling
+	avoided map[int][]frame.NodeID       // likewise, by how many channels
 	paths   map[flowEnds][]frame.NodeID
 	bent    []string // since the last telling
 
@@ -39,7 +40,7 @@ type flowEnds struct{ from, to frame.NodeID }
 func newStory(out io.Writer) *story {
 	return &story{
 		out: out, said: map[string]bool{}, states: map[frame.NodeID]jam.State{}, changed: map[jam.State][]frame.NodeID{},
-		paths: map[flowEnds][]frame.NodeID{},
+		avoided: map[int][]frame.NodeID{}, paths: map[flowEnds][]frame.NodeID{},
 	}
 }
 
@@ -64,6 +65,8 @@ func (s *story) observe(node frame.NodeID, e event.Event) {
 			s.states[node] = e.State
 			s.changed[e.State] = append(s.changed[e.State], node)
 		}
+	case *event.Avoiding:
+		s.avoided[len(e.Frequencies)] = append(s.avoided[len(e.Frequencies)], node)
 	case *event.Offered:
 		if e.Port == frame.FlowPort {
 			s.offered++
@@ -95,6 +98,10 @@ func (s *story) tell(now time.Duration) {
 		s.say(now, "%s: %s", state, nameNodes(s.changed[state]))
 	}
 	clear(s.changed)
+	for _, channels := range slices.Sorted(maps.Keys(s.avoided)) {
+		s.say(now, "channels given up: %d, by %s", channels, nameNodes(s.avoided[channels]))
+	}
+	clear(s.avoided)
 
 	for _, line := range s.bent[:min(len(s.bent), maxRoutes)] {
 		s.say(now, "%s", line)
