@@ -41,7 +41,7 @@ func TestHoppingEscapesEachKindOfJammer(t *testing.T) {
 func TestBusyWiFiDoesNotScatterHoppers(t *testing.T) {
 	t.Parallel()
 	noise := "area.noise={rate: 1kHz, recording: " + testenv.Data(t, "tossim-noise/meyer-heavy.txt.gz") + "}"
-	w := builtIn(t, "escape", 1, noise, "area.path_loss.exponent=1.8", "duration=5m", "deadline=30s", "flows.0.every=5s", "jammers=null")
+	w := builtIn(t, "escape", 1, noise, "area.path_loss.exponent=1.8", "duration=6m", "warmup=1m", "deadline=30s", "flows.0.every=5s", "jammers=null")
 	if m := finished(t, w, metrics.All, 0.98); m["jam_false_alarms"] > 0 {
 		t.Errorf("%v false alarms", m["jam_false_alarms"])
 	}
