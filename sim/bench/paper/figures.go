@@ -84,9 +84,9 @@ func (c *comparison) chart(p plate, panel string, results [][]metrics.Run) figur
 	return chart
 }
 
-// smoothed averages steps in fours, since one step holds only five packets.
+// smoothed averages each second, since one step holds only five packets.
 func smoothed(name string, runs []metrics.Run, metric string) figure.Series {
-	const width = 4
+	const width = 8
 	series := figure.Series{Name: name}
 	for first := 0; first+width <= len(runs[0].Series["offered"]); first += width {
 		var means []float64
