@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"time"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/dipper-radio/dipper/agent/frame"
 )
 
@@ -104,7 +106,8 @@ func DecodeFields(name string, data []byte) (Event, error) {
 	if blank := types[name]; blank != nil {
 		body = blank()
 	}
-	if err := json.Unmarshal(data, body); err != nil {
+	// Reading a trial's record is mostly this, and the standard decoder takes over three times as long.
+	if err := fastjson.Unmarshal(data, body); err != nil {
 		return nil, fmt.Errorf("not a %s event: %w", name, err)
 	}
 	return body, nil

@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -22,9 +23,11 @@ func (c *Collector) Between(from, to time.Duration) map[string]float64 {
 		}
 	}
 	values := part.Result("", 0).Phases[All]
-	for _, ofAirtime := range []string{"airtime_per_delivery_s", "control_duty", "duty_violations"} {
-		delete(values, ofAirtime)
+	measured := []string{
+		"delivery", "offered", "delivered", "throughput", "latency_p50_s", "latency_p95_s", "loops", "duplicates",
+		"jammed_share", "jam_false_alarms",
 	}
+	maps.DeleteFunc(values, func(name string, _ float64) bool { return !slices.Contains(measured, name) })
 	return values
 }
 

@@ -85,6 +85,8 @@ func Of(record *store.Trial, site *scenario.Scenario) *Debrief {
 		Debrief: &Debrief{
 			Title: record.Title, Started: record.Started, Length: seconds(end), Warmup: seconds(record.Warmup),
 			Events: len(record.Events), site: site, flows: map[pair]*flow{},
+			Phases: []Phase{}, Nodes: []*Node{}, Links: []*Link{}, Stints: []Stint{}, Detections: []Detection{},
+			Sightings: []Sighting{}, Marks: []Mark{}, Gaps: []Gap{}, Clocks: []Clock{},
 		},
 		record: record, end: end, nodes: map[frame.NodeID]*Node{}, links: map[pair]*Link{},
 	}

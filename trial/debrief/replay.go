@@ -111,15 +111,19 @@ func (d *Debrief) replayedJammers(template *config.Template) (jammers []scenario
 			add(specs[s.Jammer-1], *s.Position, s.From, s.To)
 		}
 	}
+	replayed := map[Stint]bool{}
 	for _, s := range d.Sightings {
 		// A known jammer may show as two hills.
 		explained := s.Truth == nil && slices.ContainsFunc(d.onDuring((s.From+s.To)/2), specified)
-		if d.PathLoss == nil || explained || s.Truth != nil && specified(*s.Truth) {
+		if d.PathLoss == nil || explained || s.Truth != nil && (specified(*s.Truth) || replayed[*s.Truth]) {
 			continue
 		}
 		at := hal.Position{X: hundredths(s.At.X), Y: hundredths(s.At.Y)}
 		if s.Miss() != nil {
 			at = *s.Truth.Position
+		}
+		if s.Truth != nil {
+			s.From, s.To, replayed[*s.Truth] = s.Truth.From, s.Truth.To, true
 		}
 		var j scenario.Jammer
 		j.SetDefaults()

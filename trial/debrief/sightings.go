@@ -30,8 +30,10 @@ func (s Sighting) Miss() *hal.Meters {
 	return new(s.At.Distance(*s.Truth.Position))
 }
 
-// maxScenes bounds the fits of one run, in which a user may have dragged a jammer for an hour.
-const maxScenes = 24
+const (
+	maxScenes = 24          // bounds the fits of one run, in which a user may have dragged a jammer for an hour
+	lull      = time.Minute // with no alarm, after which a jammer that nobody marked counts as another
+)
 
 // scene is the nodes' levels in a stretch between two marks of jammers. They are taken from the
 // moment when the most alarms had stood for longest, which passes over every changeover.
@@ -55,12 +57,17 @@ type watch struct {
 func (r *reader) advance(to time.Duration) {
 	for w := &r.watch; len(w.changes) > 0 && w.changes[0] <= to; w.changes = w.changes[1:] {
 		r.weigh(w.changes[0])
-		// Alarms linger after a jammer has gone off.
-		if s := w.current; s.weight > 0 && (s.raised || len(r.onDuring(seconds((s.from+s.to)/2))) > 0) {
-			w.scenes = append(w.scenes, s)
-		}
-		w.current = scene{}
+		r.closeScene()
 	}
+}
+
+// closeScene drops one with only the alarms that linger after a jammer has gone off.
+func (r *reader) closeScene() {
+	w := &r.watch
+	if s := w.current; s.weight > 0 && (s.raised || len(r.onDuring(seconds((s.from+s.to)/2))) > 0) {
+		w.scenes = append(w.scenes, s)
+	}
+	w.current = scene{}
 }
 
 // weigh ends a stretch in which no alarm changed.
@@ -82,6 +89,9 @@ func (r *reader) noteState(at time.Duration, n *Node, jammed bool) {
 		return
 	}
 	r.weigh(at)
+	if w := &r.watch; w.jammed == 0 && at-w.current.to > lull && len(r.onDuring(seconds(at))) == 0 {
+		r.closeScene()
+	}
 	if n.jammed = jammed; jammed {
 		r.watch.jammed++
 		r.watch.current.raised = true

@@ -37,6 +37,9 @@ func (run *Run) phasesTable() table {
 		Empty: "The run ended within its warm-up.", Columns: columns("Phase", "phase", "From", "from_s", "To", "to_s",
 			"Offered", "offered", "Delivered", "delivered", "Delivery", "delivery",
 			"Median latency", "latency_p50_s", "95th percentile", "latency_p95_s", "Nodes jammed", "jammed_share")}
+	if clocks := run.clocksByDoubt(); len(clocks) > 0 && run.Kind == Trial && clocks[0].Error != nil {
+		t.Note += " A latency spans two nodes' times, each right to " + within(clocks[0].Error).Text + " or better."
+	}
 	for _, p := range run.Debrief.Phases {
 		value := func(name string) *float64 {
 			if v, known := p.Metrics[name]; known {
@@ -148,8 +151,8 @@ func (run *Run) nodesTable() table {
 		Columns: slices.Concat(columns("Node", "node", "Radio", "radio"), placeColumns, columns("Alarms", "alarms", "Frames sent", "frames_sent", "Airtime", "airtime_s",
 			"Duty cycle", "duty", "Busiest hour", "busiest_hour_s", "Of allowance", "allowance_used"))}
 	for _, n := range run.Debrief.Nodes {
-		duty, used := cell{Number: true}, blank
-		duty.Text, duty.Plain = fmt.Sprintf("%.2f%%", 100*n.Airtime/run.Debrief.Length), plain(float64(n.Airtime/run.Debrief.Length))
+		part := float64(n.Airtime / run.Debrief.Length)
+		duty, used := cell{Text: fmt.Sprintf("%.2f%%", 100*part), Plain: plain(part), Number: true}, blank
 		if n.Allowance != nil {
 			used = share(new(float64(n.BusiestHour / *n.Allowance))).alertIf(n.BusiestHour > *n.Allowance)
 		}
@@ -182,7 +185,7 @@ func (run *Run) linksTable() table {
 }
 
 func (run *Run) gapsTable() table {
-	t := table{Title: "Gaps in the record", File: "gaps.csv", Empty: "None: every node's events are all here.",
+	t := table{Title: "Gaps in the record", File: "gaps.csv", Empty: "None, among the nodes that reported.",
 		Note:    "Missing events may still be on the node. Lost ones met a full outbox. A silent node's record stops early.",
 		Columns: columns("Node", "node", "Cause", "cause", "From", "from_s", "To", "to_s", "Events", "events")}
 	for _, g := range run.Debrief.Gaps {
@@ -195,11 +198,15 @@ func (run *Run) gapsTable() table {
 	return t
 }
 
+func (run *Run) clocksByDoubt() []debrief.Clock {
+	doubt := func(c debrief.Clock) debrief.Seconds { return *cmp.Or(c.Error, new(debrief.Seconds(math.Inf(1)))) }
+	return slices.SortedStableFunc(slices.Values(run.Debrief.Clocks), func(a, b debrief.Clock) int { return cmp.Compare(doubt(b), doubt(a)) })
+}
+
 func (run *Run) clocksTable() table {
 	t := table{Title: "How sure the times are", File: "clocks.csv", Note: "One row for each boot, the least sure first. The timeline is the recorder's clock.",
 		Columns: columns("Node", "node", "Boot", "boot", "Events", "events", "Placed by", "basis", "Right to", "error_s", "Own clock's jumps", "jumps", "Own clock ahead", "ahead_s")}
-	doubt := func(c debrief.Clock) debrief.Seconds { return *cmp.Or(c.Error, new(debrief.Seconds(math.Inf(1)))) }
-	for _, c := range slices.SortedStableFunc(slices.Values(run.Debrief.Clocks), func(a, b debrief.Clock) int { return cmp.Compare(doubt(b), doubt(a)) }) {
+	for _, c := range run.clocksByDoubt() {
 		t.add(count(c.Node), code(string(c.Boot)), count(c.Events), text(c.Basis), within(c.Error), count(c.Jumps), lapse(&c.Ahead))
 	}
 	return t

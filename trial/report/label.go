@@ -79,10 +79,7 @@ func (s source) flatten(key string, value any) {
 	}
 }
 
-// unset stands for a setting that a run leaves at its default.
-const unset = "default"
-
-func (run *Run) setting(key string) string { return cmp.Or(run.source.settings[key], unset) }
+func (run *Run) setting(key string) string { return cmp.Or(run.source.settings[key], "unset") }
 
 // label names each run by the fewest settings that tell it from the others.
 func (r *Report) label() {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/input"
@@ -97,7 +98,7 @@ func exists(path ...string) bool {
 
 func holdsResults(dir string) bool {
 	seeds, _ := fs.Glob(os.DirFS(dir), "seed-*.json")
-	return len(seeds) > 0 || exists(dir, store.FileName) || exists(dir, sim.ScenarioFile)
+	return len(seeds) > 0 || exists(dir, store.FileName)
 }
 
 func resultsIn(dir string) (found []string, err error) {
@@ -113,9 +114,13 @@ func resultsIn(dir string) (found []string, err error) {
 		return []string{dir}, nil
 	}
 	for _, entry := range entries {
-		if inner := filepath.Join(dir, entry.Name()); holdsResults(inner) {
+		// A part that has only begun must not drop out of a sweep unnoticed.
+		if inner := filepath.Join(dir, entry.Name()); holdsResults(inner) || exists(inner, sim.ScenarioFile) {
 			found = append(found, inner)
 		}
+	}
+	if len(found) == 0 && exists(dir, sim.ScenarioFile) {
+		return []string{dir}, nil
 	}
 	if len(found) == 0 {
 		return nil, &input.Error{File: dir, Problem: "there are no results here", Remedy: remedy}
@@ -160,7 +165,7 @@ func (r *Report) addRecord(dir string, own []metrics.Run, nodes *config.Settings
 	if err != nil {
 		return err
 	}
-	if len(record.Events) == 0 || !record.Ended.After(record.Started) {
+	if len(record.Events) == 0 || record.Ended.Sub(record.Started) < time.Millisecond {
 		return &input.Error{File: dir, Problem: "this record holds no events of a run", Remedy: "fetch them with 'dipper trial --finish' or --import, or leave this directory out"}
 	}
 	run := &Run{Kind: Trial, Dirs: []string{dir}, source: sourceOf(record.Source)}

@@ -43,7 +43,7 @@ func TestRunsAreLabelledByWhatDiffers(t *testing.T) {
 	for want, runs := range map[string][]string{
 		"demo":                            {""},
 		"routing=resilient|routing=flood": {"", "node.routing=flood"},
-		"jammers.0.stop=default|jammers.0.stop=40s": {"", "jammers.0.stop=40s"},
+		"jammers.0.stop=unset|jammers.0.stop=40s":   {"", "jammers.0.stop=40s"},
 		"radio.power=14dBm|radio.power=10dBm":       {"", "node.radio.power=10dBm area.fading=2dB"},
 		"demo: routing=dsr|demo: routing=flood|own": {"node.routing=dsr", "node.routing=flood", "name=own"},
 	} {

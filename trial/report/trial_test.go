@@ -148,7 +148,7 @@ func TestReplaysASite(t *testing.T) {
 		miss := jammer.At.Distance(hal.Position{X: 500, Y: 300})
 		t.Logf("seed %d: exponent %.2f (3), shadowing %v (4dB), %d jammer of %v (10dBm) off by %v, delivery %.3f (%.3f)", seed, area.PathLoss.Exponent,
 			area.Shadowing, len(replay.Jammers), jammer.Power, miss, again.Phases[metrics.All]["delivery"], truth.Phases[metrics.All]["delivery"])
-		if math.Abs(area.PathLoss.Exponent-3) > 0.4 || math.Abs(float64(area.Shadowing-4)) > 1 || miss > 600 || math.Abs(float64(jammer.Power-10)) > 6 {
+		if math.Abs(area.PathLoss.Exponent-3) > 0.4 || math.Abs(float64(area.Shadowing-4)) > 1 || miss > 600 || jammer.Start != 7*time.Minute || math.Abs(float64(jammer.Power-10)) > 6 {
 			t.Errorf("seed %d: the replay is not this site:\n%s", seed, replay.YAML())
 		}
 		if got, want := again.Phases[metrics.All]["offered"], truth.Phases[metrics.All]["offered"]; math.Abs(got/want-1) > 0.03 {
@@ -156,6 +156,30 @@ func TestReplaysASite(t *testing.T) {
 		}
 		if ring := featuresOf[[][][2]float64](r, "uncertainty")[0][0]; ring[0] != ring[len(ring)-1] {
 			t.Error("the ellipse is not closed")
+		}
+	}
+}
+
+func TestUnmarkedJammersAreToldApart(t *testing.T) {
+	t.Parallel()
+	r, places := newRecord(t, store.Info{}), map[int]hal.Position{1: {X: 300, Y: 250}, 5: {X: 1250, Y: 1100}}
+	for minute := range 8 {
+		for i := range 25 {
+			floor, here := hal.DBm(-111), hal.Position{X: hal.Meters(i % 5 * 400), Y: hal.Meters(i / 5 * 400)}
+			stats := event.Stats{State: jam.Clear, Noise: &floor, Floor: &floor, Position: &here}
+			if at, on := places[minute]; on {
+				stats.State, stats.Noise = jam.Jammed, new(hal.DBm(-30*math.Log10(float64(at.Distance(here)))))
+			}
+			r.add(time.Duration(minute)*time.Minute, frame.NodeID(i+1), &stats)
+		}
+	}
+	found := save(t, r.end(t, 8*time.Minute)).Runs[0].Debrief.Sightings
+	if len(found) != 2 {
+		t.Fatalf("got %+v, want two jammers", found)
+	}
+	for _, s := range found {
+		if want := places[int(s.From/60)]; s.At.Distance(want) > 100 || s.To-s.From != 60 || s.Truth != nil {
+			t.Errorf("got %+v, want a minute at %v", s, want)
 		}
 	}
 }
