@@ -63,7 +63,7 @@ func (l lab) tabulate(only string) error {
 			}
 		}
 	}
-	if strings.Contains("quantizing", only) {
+	if name := "quantizing"; strings.Contains(name, only) {
 		return l.quantizing()
 	}
 	return nil
