@@ -45,10 +45,11 @@ func addNodeFlags(cmd *cobra.Command) (load func() (*config.Node, error)) {
 				return config.LoadNode(named, *overrides)
 			}
 		}
-		for _, usual := range []string{"node.yaml", config.SystemFile} {
-			if _, err := os.Lstat(usual); !errors.Is(err, fs.ErrNotExist) {
-				return config.LoadNode(usual, *overrides)
-			}
+		if _, err := os.Lstat("node.yaml"); err == nil { // a directory that is closed to this user has none
+			return config.LoadNode("node.yaml", *overrides)
+		}
+		if _, err := os.Lstat(config.SystemFile); !errors.Is(err, fs.ErrNotExist) {
+			return config.LoadNode(config.SystemFile, *overrides)
 		}
 		return nil, &input.Error{
 			Problem: "there is no node.yaml here or in " + filepath.Dir(config.SystemFile),
