@@ -87,11 +87,17 @@ lint-dist:
 build/tools/nfpm:
 	GOBIN=$(CURDIR)/build/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
-# Figures 3 to 8 of the jamming paper, in build/paper. SEEDS=5 is quicker.
+# The figures of both papers, in build/paper. SEEDS=5 is quicker.
 SEEDS = 30
 .PHONY: paper bench-paper policy example
 paper:
 	go run ./sim/bench/paper -seeds $(SEEDS) -figures build/paper
+	go run ./sim/bench/vampires -seeds $(SEEDS) -only paper -figures build/paper
+
+bench: bench-vampires
+.PHONY: bench-vampires
+bench-vampires:
+	go run ./sim/bench/vampires -seeds $(SEEDS)
 
 bench: bench-paper
 bench-paper:

@@ -35,7 +35,7 @@ func TestVampiresDrainTheUndefendedAndAreCaught(t *testing.T) {
 				if a, ok := r.Event.(*event.Accusation); ok && (a.Seen == "" || a.Expires <= 0 || a.Offence == event.Looping && len(a.Route) < 2) {
 					t.Errorf("%+v lacks its evidence or its term", a)
 				}
-			}}, kind, routing, "duration=12m")).Phases[metrics.Attack]
+			}}, kind, routing)).Phases[metrics.Attack]
 			open := finish(t, coven(t, sim.Options{}, kind, routing, "node.vampire_defence=off")).Phases[metrics.Attack]
 			if defended["vampire_recall"] < 0.8 || defended["honest_accused"] > 0 || defended["delivery"] < 0.8 {
 				t.Errorf("defended: %v", defended)

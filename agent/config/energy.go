@@ -30,6 +30,25 @@ type Energy struct {
 // SetDefaults counts nothing.
 func (e *Energy) SetDefaults() { *e = Energy{Model: NoEnergyModel} }
 
+// checkEnergy refuses keys that the chosen model would ignore.
+func (s *Settings) checkEnergy() error {
+	e := &s.Energy
+	var ignored []string
+	if e.Battery > 0 && e.Model == NoEnergyModel {
+		ignored = append(ignored, "battery")
+	}
+	if e.Host > 0 && e.Model != Datasheet {
+		ignored = append(ignored, "host")
+	}
+	if e.Overhearing && e.Model != FirstOrder {
+		ignored = append(ignored, "overhearing")
+	}
+	if len(ignored) == 0 {
+		return nil
+	}
+	return s.Source.Get("energy").Exclude(e, ignored, "energy.model "+string(e.Model)+", which drains nothing by it", "model")
+}
+
 // Draw is what a node takes under the datasheet model. The ideal radio counts as an SX127x.
 func (e *Energy) Draw(t *Template) energy.Draw {
 	currents := energy.SX127x

@@ -45,10 +45,8 @@ func (s *Settings) Check() error {
 			return err
 		}
 	}
-	if s.Energy.Battery > 0 && s.Energy.Model == NoEnergyModel {
-		if err := s.Source.Get("energy").Exclude(&s.Energy, []string{"battery"}, "energy.model none, which drains nothing", "model"); err != nil {
-			return err
-		}
+	if err := s.checkEnergy(); err != nil {
+		return err
 	}
 	_, err = s.Template()
 	return err

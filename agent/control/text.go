@@ -34,6 +34,12 @@ func (s *Status) WriteText(w io.Writer) error {
 	if m.Position != nil {
 		row("Position\t[%v, %v]", m.Position.X, m.Position.Y)
 	}
+	if m.Battery != nil {
+		row("Battery\t%.0f%%", 100**m.Battery)
+	}
+	if len(m.Accused) > 0 {
+		row("Accused\t%v", m.Accused)
+	}
 	row("Frames\t%d sent, %d heard, %d unanswered, %d damaged, %d unauthentic, %d replayed",
 		m.FramesSent, m.FramesHeard, m.Unanswered, m.Damaged, m.Unauthentic, m.Replayed)
 	row("Messages\t%d sending, %d unread", s.Messages.Sending, s.Messages.Unread)

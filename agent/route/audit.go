@@ -55,7 +55,8 @@ func Offers(field []byte) iter.Seq[Offer] {
 		if len(offers) > 0 && field[0] == jamAwareTag {
 			offers = offers[:len(offers)/(offerSize+1)*offerSize]
 		}
-		for ; len(offers) >= offerSize && yield(Offer(offers[:offerSize])); offers = offers[offerSize:] {
+		for len(offers) >= offerSize && yield(Offer(offers[:offerSize])) {
+			offers = offers[offerSize:]
 		}
 	}
 }

@@ -38,14 +38,13 @@ type evidence struct {
 	settings EvidenceSettings
 	env      Env
 
-	measurer    route.Measurer // nil unless the router is one
-	fromSource  bool
-	records     []record // by neighbour's slot
-	reviews     int
-	own         destinations // of this node's packets, in the present window
-	lifelines   map[frame.NodeID]lifeline
-	ahead       []frame.NodeID
-	fanoutCount []int
+	measurer   route.Measurer // nil unless the router is one
+	fromSource bool
+	records    []record // by neighbour's slot
+	reviews    int
+	own        destinations // of this node's packets, in the present window
+	lifelines  map[frame.NodeID]lifeline
+	ahead      []frame.NodeID
 }
 
 // record is what a neighbour has been seen to do.

@@ -98,14 +98,13 @@ func (e *evidence) judgeOrigins(now time.Duration) {
 func (e *evidence) fanoutLimit() int {
 	limit := func(usual int) int { return e.settings.Fanout + 2*usual }
 	own := e.own.count()
-	modest := append(e.fanoutCount[:0], own)
+	modest := []int{own}
 	for i := range e.records {
 		if fanout := e.records[i].targets.count(); fanout <= limit(own) && !e.env.Docket.Accuses(e.records[i].id) {
 			modest = append(modest, fanout)
 		}
 	}
 	slices.Sort(modest)
-	e.fanoutCount = modest
 	return limit(max(own, modest[len(modest)/2]))
 }
 

@@ -28,9 +28,10 @@ type progress struct {
 
 const (
 	maxStrikes = 2.5
+	soundLink  = 0.7 // the chance of a frame and its answer
 
-	// A source route is stretched if its sender has a link to the node so many hops on. Honest
-	// senders take a much smaller shortcut.
+	// A source route is stretched if its sender, or the next hop, has a link to the node so many
+	// hops on. Honest senders take a much smaller shortcut.
 	stretchedHops, shortcutHops = 6, 3
 )
 
@@ -61,12 +62,18 @@ func loops(p *frame.Packet, ahead []frame.NodeID) bool {
 	return false
 }
 
-func sound(link frame.Link) bool { return link.In.Chance()*link.Out.Chance() >= 0.7 }
+func sound(link frame.Link) bool { return link.In.Chance()*link.Out.Chance() >= soundLink }
+
+// advertises reports whether this node's beacons tell its neighbours of a sound link to another.
+func (e *evidence) advertises(id frame.NodeID) bool {
+	n := e.env.Neighbors.Find(id)
+	return n != nil && n.In*n.Out >= soundLink && !e.env.Docket.Accuses(id)
+}
 
 // checkRoute looks at where the sender of a frame has the packet go.
 func (e *evidence) checkRoute(now time.Duration, p *route.Arrival) (bad bool) {
-	ahead := append(e.ahead[:0], p.Via)
-	if e.ahead = ahead; e.fromSource && len(p.Note) >= 2 && frame.NodeID(p.Note[0])<<8|frame.NodeID(p.Note[1]) == p.Via {
+	ahead := []frame.NodeID{p.Via}
+	if e.fromSource && (&frame.Reader{Rest: p.Note}).ID() == p.Via {
 		ahead = e.routeAhead(&p.Packet)
 	}
 	if loops(&p.Packet, ahead) {
@@ -77,13 +84,13 @@ func (e *evidence) checkRoute(now time.Duration, p *route.Arrival) (bad bool) {
 			}
 			return event.Evidence{
 				Seen:  fmt.Sprintf("it sent packet %d of node %d on a route that visits a node twice", p.ID.Seq, p.ID.Origin),
-				Route: append(whole, ahead...),
+				Route: slices.Concat(whole, ahead),
 			}
 		})
 		return true
 	}
 	for _, id := range ahead[min(stretchedHops-1, len(ahead)):] {
-		if link, _ := p.From.LinkTo(id); sound(link) {
+		if link, _ := p.From.LinkTo(id); sound(link) || p.Via == e.env.ID && e.advertises(id) {
 			e.recordOf(p.From).doubt = id
 			return true
 		}
@@ -147,7 +154,7 @@ func (e *evidence) settleDoubt(now time.Duration, from *neighbor.Neighbor, r *re
 	var confirmed bool
 	if e.measurer == nil {
 		link, _ := from.LinkTo(doubt)
-		confirmed = sound(link)
+		confirmed = sound(link) || e.advertises(doubt)
 	} else {
 		// The router has had the beacon. A beacon repeats only some routes, so the doubt may have to wait.
 		claim = e.measurer.Claim(from, doubt)
@@ -162,7 +169,7 @@ func (e *evidence) settleDoubt(now time.Duration, from *neighbor.Neighbor, r *re
 		return
 	}
 	e.accuse(now, from.ID, event.Stretching, func() event.Evidence {
-		last := fmt.Sprintf("it took %d hops or more to node %d, which it lists as a neighbour", stretchedHops, doubt)
+		last := fmt.Sprintf("it took %d hops or more to node %d, which was at most two away", stretchedHops, doubt)
 		if e.measurer != nil {
 			last = fmt.Sprintf("it claims a distance of %.3g to node %d, yet sent a packet here, at %.3g", claim, doubt, r.distance)
 		}
@@ -207,40 +214,4 @@ func (e *evidence) checkOffers(now time.Duration, from *neighbor.Neighbor, beaco
 			return event.Evidence{Seen: fmt.Sprintf("one beacon offers node %d at %.3g attempts, which its links rule out", offer.To(), offer.Cost())}
 		})
 	}
-}
-
-// straighten takes the loops and the plain detours out of a source route, or else drops the route
-// for the router to find another. Repairing loses no packet, and keeps this node above suspicion.
-func (e *evidence) straighten(p *frame.Packet) (changed bool) {
-	const maxAttempts = 4
-	ahead := e.routeAhead(p)
-	hops := len(ahead)
-	for i, id := range slices.Backward(ahead) {
-		if id == e.env.ID {
-			ahead = ahead[i+1:]
-			break
-		}
-		if n := e.env.Neighbors.Find(id); i >= shortcutHops && n != nil && n.Cost()-n.Penalty < maxAttempts {
-			ahead = ahead[i:]
-			break
-		}
-	}
-	straight := e.ahead[:0]
-	for _, id := range ahead {
-		if first := slices.Index(straight, id); first >= 0 {
-			straight = straight[:first]
-		}
-		straight = append(straight, id)
-	}
-	if loops(p, straight) {
-		straight = nil
-	}
-	if len(straight) == hops {
-		return false
-	}
-	p.Note = p.Note[:0]
-	for _, id := range straight {
-		p.Note = frame.AppendID(p.Note, id)
-	}
-	return true
 }
