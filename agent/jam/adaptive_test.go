@@ -99,7 +99,7 @@ func TestAJammerThatIsOnAtBoot(t *testing.T) {
 	for name, c := range map[string]struct {
 		env  jam.Env
 		over hal.DBm
-	}{"stored floor": {stored, 10}, "far over the data sheet": {loraRadio, 30}} {
+	}{"stored floor": {stored, 10}, "far over the data sheet": {loraRadio, 30}, "too loud for any radio": {unknownRadio, -45 - quiet}} {
 		t.Run(name, func(t *testing.T) {
 			l := listen(jam.NewAdaptive(c.env))
 			l.hold(6*time.Second, quiet+c.over)

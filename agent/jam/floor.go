@@ -41,6 +41,9 @@ const (
 	overNominal   hal.DB = 20 // a first estimate above this is a jammer's
 )
 
+// loudestFloor bounds the first estimate where the radio is unknown. No receiver is so noisy by itself.
+const loudestFloor hal.DBm = -60
+
 // A level that stays for this long is the site's new floor.
 const (
 	slightRise      hal.DB = 9
@@ -127,10 +130,11 @@ func (f *floor) follow(doubtful bool) {
 	step := estimate.Over(f.level)
 	switch {
 	case !f.level.Known():
-		if highest := f.nominal.Plus(overNominal); estimate > highest {
-			estimate = highest
+		highest := loudestFloor
+		if f.nominal.Known() {
+			highest = f.nominal.Plus(overNominal)
 		}
-		f.restart(estimate, 1)
+		f.restart(min(estimate, highest), 1)
 		f.spread = spread
 		return
 	case step < -nearby-f.spread:
