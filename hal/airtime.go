@@ -52,13 +52,27 @@ func (p *Profile) SymbolTime() time.Duration {
 	return time.Second << p.SF / time.Duration(p.Bandwidth)
 }
 
-// AccessDelay is the longest that the radio itself holds a frame back on an idle channel.
-// Only an RNode does: for two slots and up to fourteen more.
+// AccessDelay is the longest that the radio itself holds a frame back on an idle channel, while it
+// sends little. Only an RNode does: for two slots and up to fourteen more.
 func (p *Profile) AccessDelay() time.Duration {
 	if !p.RNode {
 		return 0
 	}
 	return 16 * p.RNodeSlot()
+}
+
+// LoadedAccessDelay is [Profile.AccessDelay] for a radio that sends all it can. An RNode waits 15
+// slots more once it is on the air for 7% of the time, and another 15 from 46%, which only frames
+// about as long as that wait can reach.
+func (p *Profile) LoadedAccessDelay() time.Duration {
+	if !p.RNode {
+		return 0
+	}
+	band := 15 * p.RNodeSlot()
+	if p.Airtime(MaxFrame) > band {
+		band *= 2
+	}
+	return p.AccessDelay() + band
 }
 
 // RNodeSlot is the slot of the RNode firmware's own CSMA.

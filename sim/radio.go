@@ -9,6 +9,7 @@ import (
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/air"
+	"github.com/dipper-radio/dipper/sim/chip/rnode"
 )
 
 // radio is a simulated node's transceiver, with the delays of the host that drives it.
@@ -35,6 +36,7 @@ type radio struct {
 type framing struct {
 	inbox hal.Inbox
 	out   [hal.MaxFrame + 1]byte
+	load  rnode.Load
 }
 
 type radioState uint8
@@ -58,8 +60,8 @@ const (
 	turnaround             = 250 * time.Microsecond                 // from carrier sense to the first bit
 )
 
-// An RNode waits for two free slots in a row, and then for up to fourteen more in all.
-const rnodeIdleSlots, rnodeWindow = 2, 15
+// An RNode waits for two free slots in a row, and then for its back-off in all.
+const rnodeIdleSlots = 2
 
 var errInjected = errors.New("the simulator broke this radio")
 
@@ -161,7 +163,7 @@ func (s *station) stepRadio() {
 func (s *station) sense() {
 	w := s.w
 	if w.Template.Chip == config.RNode {
-		s.backoff = s.random.IntN(rnodeWindow)
+		s.backoff = rnode.BandSlots*s.framing.load.Band(w.now) + s.random.IntN(rnode.BandSlots)
 		s.freeSlots = rnodeIdleSlots + s.backoff
 		s.after(w.Template.Emission.Profile.RNodeSlot(), deciding, contending)
 		return
@@ -246,6 +248,9 @@ func (s *station) endPacket() {
 	if s.packet++; s.packet < w.Template.Emission.Profile.Packets(len(s.frame)) {
 		s.after(hal.FragmentGap, beginning, keying)
 		return
+	}
+	if s.framing != nil && w.Template.Chip == config.RNode {
+		s.framing.load.Spend(w.now, w.Template.Emission.Profile.Airtime(len(s.frame)))
 	}
 	s.resumeSampling()
 	s.finish(mesh.Sent)

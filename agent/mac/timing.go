@@ -24,8 +24,9 @@ func timingOf(p *hal.Profile, overhead int) timing {
 	t.turnaround = p.Slack/5 + p.AccessDelay()
 	t.patience = p.Slack + t.slot
 	if p.RNode {
-		// Both frames may be held back, and neither radio says when it has sent.
-		t.patience += p.Slack + 2*p.AccessDelay()
+		// Both frames may be held back, and neither radio says when it has sent. The driver sees a
+		// loaded radio's own frame out, but a loaded peer holds its answer for longer.
+		t.patience += p.Slack + max(2*p.AccessDelay(), p.LoadedAccessDelay())
 	}
 	return t
 }

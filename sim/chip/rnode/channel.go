@@ -9,11 +9,9 @@ import (
 
 const (
 	reportEvery        = time.Second
-	binTime            = 7500 * time.Millisecond
 	floorSamples       = 128
 	unmeasured         = -292
 	interferenceMargin = 11
-	bandSlots          = 15
 	burstRate          = 14e3 // bits a second, up to which the whole queue leaves at once
 )
 
@@ -27,9 +25,8 @@ type meter struct {
 	floor   float64
 	load    float64 // share of recent samples with a carrier
 
-	bin               int
-	current, previous time.Duration
-	total             time.Duration
+	own   Load
+	total time.Duration
 }
 
 func (m *meter) sample(reading hal.Reading) {
@@ -52,22 +49,9 @@ func (m *meter) interference() bool {
 	return !m.reading.Receiving && float64(m.reading.Level) > m.noiseFloor()+interferenceMargin
 }
 
-func (m *meter) roll() {
-	for ; m.bin < int(time.Since(m.began)/binTime); m.bin++ {
-		m.previous, m.current = m.current, 0
-	}
-}
-
 func (m *meter) spend(airtime time.Duration) {
-	m.roll()
-	m.current += airtime
+	m.own.Spend(time.Since(m.began), airtime)
 	m.total += airtime
-}
-
-// share is the short-term airtime.
-func (m *meter) share() float64 {
-	m.roll()
-	return float64(m.current+m.previous) / float64(2*binTime)
 }
 
 // access is the state of the firmware's CSMA.
@@ -107,7 +91,7 @@ func (f *firmware) watchChannel() {
 func (f *firmware) contend() bool {
 	a, now := &f.access, time.Now()
 	if !a.contends {
-		slots := a.band*bandSlots + f.random.IntN(bandSlots-1)
+		slots := a.band*BandSlots + f.random.IntN(BandSlots-1)
 		a.contends, a.backoff, a.freeSince = true, time.Duration(slots)*f.modem.slot(), now
 	}
 	if f.meter.reading.Receiving || f.meter.interference() {
@@ -126,16 +110,14 @@ func (f *firmware) report() {
 		return
 	}
 	m := &f.meter
-	band := 0
-	if percent := int(100 * m.share()); percent > 7 {
-		band = min(1+(percent-7)*2/(85-7), 3)
-	}
+	now := time.Since(m.began)
+	band, share := m.own.Band(now), m.own.share(now)
 	if band != f.access.band {
 		f.access.band = band
-		f.reply(0x28, byte(band+1), byte(band*bandSlots), byte((band+1)*bandSlots-1))
+		f.reply(0x28, byte(band+1), byte(band*BandSlots), byte((band+1)*BandSlots-1))
 	}
-	hourly := min(1, float64(m.total)/float64(max(time.Hour, time.Since(m.began))))
-	data := words(1e4*m.share(), 1e4*hourly, 1e4*min(1, m.load+m.share()), 1e4*hourly)
+	hourly := min(1, float64(m.total)/float64(max(time.Hour, now)))
+	data := words(1e4*share, 1e4*hourly, 1e4*min(1, m.load+share), 1e4*hourly)
 	level, interference := levelByte(float64(m.reading.Level)), byte(0xFF)
 	if m.interference() {
 		interference = level
