@@ -64,6 +64,8 @@ type destination struct {
 const (
 	none    = -1
 	loyalty = 0.93 // another way must be this much cheaper than the chosen one
+
+	farthest = 1 << 23 // a metric holds twice this, and is unreachable beyond
 )
 
 // NewVector starts a vector. Nodes exchange routes only if their tags agree. The measure of a link
@@ -170,7 +172,7 @@ func (v *Vector) choose(now time.Duration, d *destination) {
 	if d == v.self {
 		return
 	}
-	via, least := none, float32(math.Inf(1))
+	via, least := none, float32(farthest)
 	for slot, o := range d.offers {
 		cost := v.links[slot].cost + o.metric.cost()
 		if slot == d.via {
