@@ -79,6 +79,11 @@ func NewSealer(key Key, id NodeID, boot BootID, shared Ciphers) *Sealer {
 // Boot is the id under which frames are being sealed.
 func (s *Sealer) Boot() BootID { return s.boot }
 
+// Wrote reports whether a frame is a beacon that names this boot, and so no other node's.
+func (s *Sealer) Wrote(sealed []byte) bool {
+	return len(sealed) >= KindBeacon.Overhead() && Kind(sealed[0]&kindMask) == KindBeacon && BootOf(sealed) == s.boot
+}
+
 // Counter is that of the last frame.
 func (s *Sealer) Counter() uint32 { return s.counter }
 

@@ -108,6 +108,11 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 		n.spectrum.Observed(now, observed)
 		return
 	}
+	if n.mac.Sealer.Wrote(rx.Frame) {
+		// The node would answer its own challenge, and take itself for a twin.
+		n.counters.Replayed++
+		return
+	}
 	if n.neighbors.Skips(now, rx.Frame) {
 		n.counters.Skipped++
 		return
