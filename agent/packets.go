@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -96,6 +97,9 @@ func (a *Agent) Listen(port frame.Port) <-chan mesh.Delivery {
 	}
 	return a.listeners[port]
 }
+
+// Lifetime is how long the network tries to deliver one of this node's packets.
+func (a *Agent) Lifetime() time.Duration { return cmp.Or(a.config.Mesh.Lifetime, mesh.DefaultLifetime) }
 
 // RoundTrip is a generous time for a packet to cross several hops and be answered.
 func (a *Agent) RoundTrip() time.Duration {

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"time"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -34,6 +36,8 @@ type Node struct {
 	State   yamldoc.Path `yaml:"state"`   // directory
 	Control yamldoc.Path `yaml:"control"` // Unix socket
 
+	Lifetime time.Duration `yaml:"lifetime" range:"1ms..24h"` // of a packet
+
 	Position Position `yaml:"position"`
 	MQTT     MQTT     `yaml:"mqtt"`
 
@@ -47,7 +51,7 @@ type Node struct {
 
 // SetDefaults gives every key the value that it has when a file leaves it out.
 func (n *Node) SetDefaults() {
-	*n = Node{Version: 1, Network: DefaultNetwork}
+	*n = Node{Version: 1, Network: DefaultNetwork, Lifetime: mesh.DefaultLifetime}
 	n.Settings.SetDefaults()
 	n.MQTT.SetDefaults()
 }

@@ -196,6 +196,7 @@ func (n *Node) newTee() *virtual.Tee {
 func (n *Node) agentConfig(open hal.Opener, wallClock func() time.Time) agent.Config {
 	core := n.Template.Mesh()
 	core.ID, core.Key, core.Stats = n.Settings.ID, n.Key, cmp.Or(core.Stats, defaultStats)
+	core.Lifetime = n.Settings.Lifetime
 	return agent.Config{
 		Mesh: core, Open: open, Radio: n.radioKind(), State: n.State, Log: n.Log, WallClock: wallClock,
 		Report: func(record event.Record) {

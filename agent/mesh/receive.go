@@ -17,6 +17,8 @@ func (n *Node) read(data *neighbor.Heard) *route.Arrival {
 	if p.Read(data.Body, frame.Hop{Node: data.From, Level: frame.LevelOf(p.Level)}) != nil {
 		return nil
 	}
+	// A packet takes up room for as long as it may live, so that is not for its sender to choose.
+	p.Life = min(p.Life, max(n.config.Lifetime, DefaultLifetime))
 	return p
 }
 

@@ -1,12 +1,14 @@
 package mesh_test
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/agent/queue"
 	"github.com/dipper-radio/dipper/agent/route"
 	"github.com/dipper-radio/dipper/hal"
 )
@@ -108,6 +110,47 @@ func TestTwinsRaiseAnAlarm(t *testing.T) {
 	}
 }
 
+func TestOwnBeaconsPlayedBackAreNoTwin(t *testing.T) {
+	r, a, _ := pair(t)
+	challenges := a.stats().Challenges
+	for played := len(r.aired); r.now < 3*time.Minute; r.run(time.Second) {
+		for ; played < len(r.aired); played++ {
+			if f := r.aired[played]; f.From == 1 {
+				a.hear(f.bytes)
+			}
+		}
+	}
+	if stats := a.stats(); len(a.twins) > 0 || stats.Challenges != challenges || stats.Replayed == 0 {
+		t.Errorf("twins %v, counters %+v", a.twins, stats.Counters)
+	}
+}
+
+// impersonate goes on with a member's boot, in place of the member.
+func (r *room) impersonate(m *member) *frame.Sealer {
+	r.leave(m)
+	insider := frame.NewSealer(m.config.Key, m.config.ID, m.config.Boot, nil)
+	for range m.stats().FramesSent + 1 {
+		insider.Seal(frame.KindAck, frame.Everyone, nil, nil)
+	}
+	return insider
+}
+
+func TestPacketsThatClaimLongLivesShutNoNodeDown(t *testing.T) {
+	r, a, b := pair(t)
+	honest := r.join(3)
+	r.run(time.Minute)
+	insider := r.impersonate(a)
+	for seq := range uint32(queue.SeenCapacity) {
+		p := frame.Packet{ID: frame.PacketID{Seq: seq}, To: 2, Port: frame.RoutingPort, Life: 9 * time.Hour}
+		b.hear(insider.Seal(frame.KindData, frame.Everyone, nil, p.Append(nil)))
+	}
+	r.run(3 * mesh.DefaultLifetime)
+	honest.send(2, "afterwards")
+	if r.run(mesh.DefaultLifetime); len(b.delivered) != 1 {
+		t.Errorf("delivered %q", b.delivered)
+	}
+}
+
 // FuzzInsider has a holder of the key say anything at all to a node that trusts it.
 func FuzzInsider(f *testing.F) {
 	beacon := frame.Beacon{Period: time.Second, Links: []frame.Link{{Node: 2, In: 15, Out: 15}}, Routing: []byte("r\x00\x01\xff\xfe\x00\x00\x09\x50\x00\x01\x05")}
@@ -117,6 +160,7 @@ func FuzzInsider(f *testing.F) {
 	f.Add(byte(2), byte(frame.KindData), []byte{}, (&frame.Packet{To: 7, Life: time.Second, Note: []byte{0, 2, 0, 7}}).Append(nil))
 	f.Add(byte(3), byte(frame.KindRTS), []byte{}, []byte{200})
 	routers := route.Routers.Names()
+	f.Add(byte(slices.Index(routers, "resilient")), byte(frame.KindUpdate), []byte{}, []byte("r\x00\x00\x00\x00\x00\x00\x08\xff\xfe\x01\x05"))
 	f.Fuzz(func(t *testing.T, router, kind byte, stamp, body []byte) {
 		k, stamp := frame.KindBeacon+frame.Kind(kind-1)%frame.KindAck, stamp[:min(len(stamp), 14)&^1]
 		r := &room{tb: t}
@@ -125,11 +169,7 @@ func FuzzInsider(f *testing.F) {
 		}
 		a, b := r.join(1, adapt), r.join(2, adapt)
 		r.run(5 * time.Second)
-		r.leave(a)
-		insider := frame.NewSealer(a.config.Key, 1, a.config.Boot, nil)
-		for range a.stats().FramesSent + 1 {
-			insider.Seal(frame.KindAck, 2, nil, nil)
-		}
+		insider := r.impersonate(a)
 		heard := b.stats().FramesHeard
 		b.send(9, "under way")
 		for _, to := range []frame.NodeID{2, frame.Everyone, 3} {
@@ -138,6 +178,12 @@ func FuzzInsider(f *testing.F) {
 		}
 		if k != frame.KindBeacon && b.stats().FramesHeard != heard+3 {
 			t.Error("the insider was not trusted, so nothing was tested")
+		}
+		if _, err := json.Marshal(b.stats()); err != nil {
+			t.Errorf("the node cannot report: %v", err)
+		}
+		if r.run(mesh.DefaultLifetime + time.Second); len(b.settled) != 1 {
+			t.Errorf("one packet was settled as %q", b.settled)
 		}
 	})
 }

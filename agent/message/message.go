@@ -126,7 +126,7 @@ func (s *Service) MaxSize() int {
 
 // Patience is how long a message is tried without any progress, unless its sender says otherwise.
 func (s *Service) Patience() time.Duration {
-	return max(mesh.DefaultLifetime, 8*s.agent.RoundTrip(), 8*s.agent.FrameInterval())
+	return max(s.agent.Lifetime(), 8*s.agent.RoundTrip(), 8*s.agent.FrameInterval())
 }
 
 // Message is what an application wants sent.

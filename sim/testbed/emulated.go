@@ -74,6 +74,7 @@ func (t *Testbed) writeNode(dir string, id frame.NodeID) (file string, err error
 	var node config.Node
 	node.SetDefaults()
 	node.ID, node.Network, node.Settings = id, o.Network, t.experiment.Scenario.Node
+	node.Lifetime = t.experiment.Scenario.Deadline
 	node.Air, node.Emulated, node.MQTT.URL = nearest(o.Air.Addr()), true, o.Broker.URL
 	t.act(func() { node.Position.At = new(t.world.Position(id)) })
 

@@ -30,7 +30,7 @@ func Parse(name string, text []byte, overrides []string) (*Value, error) {
 	case err != nil:
 		return nil, err
 	case root.shape == blank:
-		return nil, &input.Error{File: name, Problem: "the file is empty", Remedy: "start from one of the examples"}
+		return nil, &input.Error{File: name, Problem: "the file is empty", Remedy: "start from an example in configs, or for a node run 'dipper init'"}
 	case root.shape != section:
 		return nil, root.fault("this is not a file of settings", "write lines of the form 'key: value', with a space after the colon")
 	}
