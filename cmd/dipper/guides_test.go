@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -45,9 +44,7 @@ func follow(t *testing.T, guide string) *reader {
 	for _, host := range []string{"laptop", "pi1", "pi2", "pi3"} {
 		r.must(os.MkdirAll(r.path(host+"/etc"), 0o755))
 	}
-	// An address of its own leaves the laptop the usual ports.
-	laptop := fmt.Sprintf("127.%d.%d.1", 1+rand.N(254), rand.N(256))
-	here := strings.NewReplacer("/etc/dipper", "etc", "192.168.1.10", laptop, "every: 20s", "every: 3s")
+	here := strings.NewReplacer("/etc/dipper", "etc", "192.168.1.10", ownLoopback(), "every: 20s", "every: 3s")
 
 	emulated := false
 	for _, step := range guideStep.FindAllStringSubmatch(here.Replace(string(text)), -1) {

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -48,6 +49,9 @@ func adriftAgent() {
 		},
 	}))
 }
+
+// ownLoopback is an address of this machine on which the usual ports are free.
+func ownLoopback() string { return fmt.Sprintf("127.%d.%d.1", 1+rand.N(254), rand.N(256)) }
 
 // site is a directory with keys and the files of emulated nodes, with their broker and their air.
 type site struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -264,4 +265,28 @@ func TestAPlanCanBeLeftAndFinishedEarly(t *testing.T) {
 	if at := survey.Node(1).Position; survey.Origin == nil || at.Distance(hal.Position{Y: 1111}) > 1 {
 		t.Errorf("node 1 is at %v from %v", at, survey.Origin)
 	}
+}
+
+func TestPortsThatNodesLookForNeverMove(t *testing.T) {
+	t.Parallel()
+	f, host := newSite(t, 0), ownLoopback()
+	for _, port := range []string{":1883", ":7447"} {
+		holder, err := net.Listen("tcp", host+port)
+		f.must(err)
+		t.Cleanup(func() { _ = holder.Close() })
+	}
+	run := func(command string, status int, pattern string) {
+		t.Helper()
+		p := f.start("dipper", strings.Fields(command+" --keys . --for 100ms --listen "+host)...)
+		p.exits(status)
+		p.says(pattern)
+	}
+	run("trial", 2, "broker at "+host+":1883, which is in use")
+	run("testbed --set nodes.real=[5]", 2, "broker at "+host+":1883, which is in use")
+	run("testbed --set nodes.real=[5] --broker-port 1884", 2, "channel at "+host+":7447, which is in use")
+	if _, err := os.Stat(f.path("runs")); err == nil {
+		t.Error("a refused run left a directory")
+	}
+	run("trial --broker-port 1884", 0, "(?s)Only this machine.*Broker +tcp://"+host+":1884")
+	run("testbed --set nodes.emulated=[] --set deadline=100ms", 0, "Broker +tcp://"+host)
 }

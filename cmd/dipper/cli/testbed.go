@@ -121,7 +121,11 @@ func (f *testbedFlags) run(ctx context.Context, s *scenario.Scenario, story io.W
 		return nil, err
 	}
 	defer o.Browsers.Close()
-	if o.Air, err = f.listenNear(airPort); err != nil {
+	f.awaited = len(s.Nodes.Real) > 0
+	if err := f.checkBrokerPort(); err != nil {
+		return nil, err
+	}
+	if o.Air, err = f.listenForAir(); err != nil {
 		return nil, err
 	}
 	defer o.Air.Close()
@@ -140,7 +144,7 @@ func (f *testbedFlags) run(ctx context.Context, s *scenario.Scenario, story io.W
 	}
 
 	fmt.Fprintf(story, "Results    %s\nBroker     %s, under dipper/%s/\n", o.Dir, o.Broker, o.Network)
-	if len(s.Nodes.Real) > 0 {
+	if f.awaited {
 		fmt.Fprintf(story, "Channel    %s, for the key %s\n", o.Air.Addr(), config.Fingerprint(o.Key))
 	}
 	return rehearsal.Run(ctx, experiment, o)

@@ -48,6 +48,7 @@ broker. Naming a run's directory again with --out takes it up where it stands.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	f := &trialFlags{venue: addVenueFlags(cmd), overrides: addSetFlag(cmd), asJSON: addJSONFlag(cmd)}
+	f.awaited = true
 	flags := cmd.Flags()
 	flags.BoolVar(&f.check, "check", false, "only show whether the plan's traffic fits the band's airtime")
 	flags.BoolVar(&f.force, "force", false, "start a plan that does not fit; nodes still obey the band's limit")
@@ -166,6 +167,8 @@ func (f *trialFlags) importOutboxes(story io.Writer) (err error) {
 	return nil
 }
 
+func onLoopback(a net.Addr) bool { return a.(*net.TCPAddr).IP.IsLoopback() }
+
 // readKeys looks in the present directory unless told where. Without the network's key only this
 // machine can reach the embedded broker, and without the operator's the trial is only recorded.
 func (f *trialFlags) readKeys(browsers net.Addr) (key frame.Key, err error) {
@@ -176,7 +179,7 @@ func (f *trialFlags) readKeys(browsers net.Addr) (key frame.Key, err error) {
 			return key, err
 		}
 	}
-	if f.keys != "" || present(network) || f.broker == "" && !browsers.(*net.TCPAddr).IP.IsLoopback() {
+	if f.keys != "" || present(network) || f.broker == "" && !onLoopback(browsers) {
 		return config.ReadNetworkKey(network)
 	}
 	return config.NewNetworkKey(), nil
@@ -196,6 +199,9 @@ func (f *trialFlags) record(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := f.checkBrokerPort(); err != nil {
+		return err
+	}
 	if err := f.makeDir(); err != nil {
 		return err
 	}
@@ -210,5 +216,8 @@ func (f *trialFlags) record(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, stopBroker(), os.RemoveAll(filepath.Join(f.out, brokerDir))) }()
+	if f.broker == "" && onLoopback(browsers.Addr()) {
+		fmt.Fprintln(f.options.Story, "Only this machine can reach the broker. For nodes on others, add --listen 0.0.0.0.")
+	}
 	return t.Run(cmd.Context(), broker, browsers)
 }

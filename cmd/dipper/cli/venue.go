@@ -20,7 +20,7 @@ import (
 	"github.com/dipper-radio/dipper/trial/broker"
 )
 
-// The ports that are used unless they are taken.
+// The usual ports.
 const (
 	dashboardPort = 8080
 	brokerPort    = 1883
@@ -30,11 +30,17 @@ const (
 // venue is the flags that testbed and trial share: where a run listens, reports and is kept.
 type venue struct {
 	broker, keys, listen, network, out string
+	brokerPort                         uint16
+
+	// awaited says that nodes will look for the ports that their own files name, so none may move.
+	awaited bool
 }
 
 func addVenueFlags(cmd *cobra.Command) *venue {
 	v, flags := new(venue), cmd.Flags()
 	flags.StringVar(&v.broker, "broker", "", "use the MQTT broker at `URL` instead of the embedded one")
+	flags.Uint16Var(&v.brokerPort, "broker-port", brokerPort, "the embedded broker's `PORT`; 0 for any free one")
+	cmd.MarkFlagsMutuallyExclusive("broker", "broker-port")
 	flags.StringVar(&v.keys, "keys", "", "the `DIR` that holds "+config.NetworkKeyFile+" and "+config.OperatorKeyFile)
 	flags.StringVar(&v.listen, "listen", "", "serve the dashboard at `HOST[:PORT]`, and all else on that host (default 127.0.0.1)")
 	flags.StringVar(&v.network, "network", "", "the network's `NAME` in MQTT topics")
@@ -78,6 +84,42 @@ func (v *venue) listenNear(usual int) (net.Listener, error) {
 	return listener, nil
 }
 
+func (v *venue) listenForAir() (net.Listener, error) {
+	if !v.awaited {
+		return v.listenNear(airPort)
+	}
+	return v.listenForNodes("channel", airPort, "stop the testbed or other program that holds it")
+}
+
+func (v *venue) listenForNodes(service string, port int, remedy string) (net.Listener, error) {
+	host, _ := v.address()
+	address := net.JoinHostPort(host, strconv.Itoa(port))
+	listener, err := net.Listen("tcp", address)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, &input.Error{Problem: fmt.Sprintf("nodes look for the %s at %s, which is in use", service, address), Remedy: remedy}
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", service, err)
+	}
+	return listener, nil
+}
+
+// brokerStays reports whether the embedded broker must have its port or fail.
+func (v *venue) brokerStays() bool { return v.awaited || v.brokerPort != brokerPort }
+
+// checkBrokerPort refuses a port that is taken before anything is written.
+func (v *venue) checkBrokerPort() error {
+	if v.broker != "" || !v.brokerStays() {
+		return nil
+	}
+	listener, err := v.listenForNodes("broker", int(v.brokerPort),
+		"stop the Mosquitto or other run that holds it, use that broker with --broker, or give --broker-port and the nodes' mqtt.url another port")
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
 func listenAt(host, port string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err == nil {
@@ -96,9 +138,9 @@ func (v *venue) openBroker(settings config.MQTT, key frame.Key, dir string) (_ b
 	stop = func() error { return nil }
 	if settings.URL == "" {
 		host, _ := v.address()
-		options := broker.Options{Listen: net.JoinHostPort(host, strconv.Itoa(brokerPort)), Key: key, Dir: filepath.Join(dir, brokerDir)}
+		options := broker.Options{Listen: net.JoinHostPort(host, fmt.Sprint(v.brokerPort)), Key: key, Dir: filepath.Join(dir, brokerDir)}
 		embedded, err := broker.Start(options)
-		if err != nil {
+		if err != nil && !v.brokerStays() {
 			options.Listen = net.JoinHostPort(host, "0")
 			embedded, err = broker.Start(options)
 		}
