@@ -27,6 +27,19 @@ lint: $(GOLANGCI) lint-dashboard
 	luacheck --quiet agent/capture
 	shellcheck .ci/run .ci/install
 
+# Every Fuzz function in the tree, one after another. FUZZ is a pattern that picks some by package or name.
+FUZZTIME = 10m
+.PHONY: fuzz
+fuzz:
+	@.ci/install .ci/packages
+	@grep -rHo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' . | sed 's,/[^/]*:func,,' | grep -e '$(FUZZ)' | sort | { \
+		while read -r package target; do \
+			echo "$$package $$target"; \
+			go test -tags $(TAGS) "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS) </dev/null || \
+				failed="$$failed $$package:$$target"; \
+		done; \
+		test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }; }
+
 ESLINT := build/tools/node_modules/.bin/eslint
 .PHONY: lint-dashboard
 lint-dashboard: $(ESLINT)

@@ -95,3 +95,20 @@ func TestATapRecordsBothDirections(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
+
+// FuzzDissector cuts each frame at every length, since starting tshark is what takes the time.
+func FuzzDissector(f *testing.F) {
+	f.Add(frame.NewSealer(frame.Key{1}, 7, frame.BootID{}, nil).Seal(frame.KindBeacon, frame.Everyone, []byte{1, 2}, []byte("body")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		path := filepath.Join(t.TempDir(), "air.pcap")
+		file, err := capture.Create(path)
+		must(t, err)
+		for length := range min(len(data), hal.MaxFrame) + 1 {
+			file.Add(capture.Frame{Time: time.Unix(0, 0), Node: 7, Data: data[:length]})
+		}
+		must(t, file.Close())
+		if faults := strings.Trim(dissect(t, path, "_ws.lua.error", "_ws.malformed"), "|\n"); faults != "" {
+			t.Error(faults)
+		}
+	})
+}

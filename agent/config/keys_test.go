@@ -13,6 +13,8 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
+	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/input"
 )
 
 func TestNetworkKeyIsPrivateAndNeverReplaced(t *testing.T) {
@@ -65,6 +67,24 @@ func TestDamagedKeysAreRefusedWithoutBeingShown(t *testing.T) {
 	if key, err := config.ReadNetworkKey(write(t, "\ufeffdipper-network-key v1 "+digits+"\r\n")); err != nil || key[31] != 0xAB {
 		t.Errorf("a key saved by Notepad: %v", err)
 	}
+}
+
+func FuzzKeys(f *testing.F) {
+	digits := strings.Repeat("ab", 32)
+	f.Add("dipper-network-key v1 " + digits + "\n")
+	f.Add("ed25519:" + digits)
+	f.Fuzz(func(t *testing.T, text string) {
+		key, err := config.ReadNetworkKey(write(t, text))
+		if _, explained := errors.AsType[*input.Error](err); err != nil && (!explained || key != frame.Key{}) {
+			t.Errorf("got %x, %v", key, err)
+		}
+		var public config.PublicKey
+		if public.UnmarshalText([]byte(text)) == nil {
+			if again, _ := public.MarshalText(); !strings.EqualFold(string(again), text) {
+				t.Errorf("%q reads as %s", text, again)
+			}
+		}
+	})
 }
 
 func TestMQTTFiles(t *testing.T) {

@@ -79,3 +79,13 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func FuzzParseTopic(f *testing.F) {
+	f.Add("dipper/lab/7/event")
+	f.Fuzz(func(t *testing.T, text string) {
+		topic, err := event.ParseTopic(text)
+		if err == nil && (topic.String() != text || topic.Node == frame.Nobody || topic.Node > frame.MaxNodeID) {
+			t.Errorf("%q reads as %#v", text, topic)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package mesh_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -131,4 +132,18 @@ func TestFailedRadioIsLeftAloneUntilRestored(t *testing.T) {
 	if r.run(time.Second); len(b.delivered) != 1 {
 		t.Error("the packet did not go once the radio was back")
 	}
+}
+
+// FuzzSaved boots nodes on whatever a damaged disk or an editor has left of their state.
+func FuzzSaved(f *testing.F) {
+	f.Add([]byte(`{"version":1,"modem":"lora","bandwidth_hz":500000,"floors_dbm":{"903000000":-110}}`))
+	f.Add([]byte(`{"version":1,"modem":"lora","bandwidth_hz":500000,"floors_dbm":{"903000000":1e30}}`))
+	f.Fuzz(func(t *testing.T, floors []byte) {
+		r, a, b := pair(t, func(c *mesh.Config) { c.Saved = map[string][]byte{"floors": floors} })
+		a.send(2, "hello")
+		r.run(mesh.DefaultLifetime)
+		if _, err := json.Marshal(b.stats()); err != nil || len(b.delivered) != 1 {
+			t.Errorf("delivered %q, and reporting gave %v", b.delivered, err)
+		}
+	})
 }

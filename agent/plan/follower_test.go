@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -171,4 +172,31 @@ func TestAPartThatCannotBeFollowedChangesNothing(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+// FuzzPart follows the first seconds of any part that the node accepts, and resumes it.
+func FuzzPart(f *testing.F) {
+	whole, err := json.Marshal(anHour())
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(whole)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var part plan.Part
+		if json.Unmarshal(text, &part) != nil {
+			return
+		}
+		synctest.Test(t, func(t *testing.T) {
+			p := &pi{dir: t.TempDir(), start: time.Now(), machine: "first", powered: time.Now()}
+			p.run(t)
+			refusal := p.Follow(&part, 0, p.start)
+			p.until(3 * time.Second)
+			p.stop()
+			p.run(t)
+			defer p.stop()
+			if holds := p.Status().ID != ""; refusal != nil && holds || refusal == nil && part.Length > time.Minute && !holds {
+				t.Errorf("it answered %v, and holds %+v", refusal, p.Status())
+			}
+		})
+	})
 }

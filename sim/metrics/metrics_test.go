@@ -1,6 +1,8 @@
 package metrics_test
 
 import (
+	"encoding/json"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -200,4 +202,28 @@ func TestBadResultFilesAreNamed(t *testing.T) {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
+}
+
+func FuzzLoad(f *testing.F) {
+	whole, err := json.Marshal(runOf("a", 1))
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(whole)
+	f.Add([]byte(`{"version":1,"seed":1,"digest":"d","phases":{"all":{"delivery":1}},"series":{"delivery":[1,null]}}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "seed-1.json"), text, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		runs, err := metrics.Load(dir)
+		if err != nil {
+			return
+		}
+		summary := metrics.Summarize(runs)
+		metrics.SeriesOf(runs, "delivery")
+		if _, err := json.Marshal(summary); err != nil || summary.WriteTable(io.Discard) != nil {
+			t.Errorf("the results load but cannot be printed: %v", err)
+		}
+	})
 }

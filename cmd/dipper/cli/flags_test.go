@@ -24,6 +24,18 @@ func TestSeedsFlag(t *testing.T) {
 	}
 }
 
+func FuzzParseNumbers(f *testing.F) {
+	f.Add("0-2, 9")
+	f.Fuzz(func(t *testing.T, text string) {
+		const limit = 50
+		numbers, err := parseNumbers(text, "seed", limit)
+		different := len(slices.Compact(slices.Sorted(slices.Values(numbers))))
+		if err == nil && (different == 0 || different > limit || different != len(numbers)) {
+			t.Errorf("%q reads as %v", text, numbers)
+		}
+	})
+}
+
 func TestNoRunOverwritesAnother(t *testing.T) {
 	t.Chdir(t.TempDir())
 	first, errFirst := makeRunDir("", "../lab")
