@@ -35,7 +35,7 @@ fuzz:
 	@grep -rHo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' . | sed 's,/[^/]*:func,,' | grep -e '$(FUZZ)' | sort | { \
 		while read -r package target; do \
 			echo "$$package $$target"; \
-			go test -tags $(TAGS) "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS) </dev/null || \
+			go test -tags $(TAGS) "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(FUZZFLAGS) </dev/null || \
 				failed="$$failed $$package:$$target"; \
 		done; \
 		test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }; }
