@@ -72,6 +72,20 @@ func TestOnlyTheEnhancedMethodsGoAroundAHole(t *testing.T) {
 	}
 }
 
+// With no detour, node 2 says that it is jammed and can still relay.
+func TestAHoleIsCrossedAsALastResort(t *testing.T) {
+	for _, routing := range []string{"jam-avoiding", "jam-aware"} {
+		for setting, crosses := range map[string]bool{"{}": true, "{last_resort: false}": false} {
+			got := finish(t, build(t, detour, sim.Options{}, "node.routing="+routing, "node.methods."+routing+"="+setting,
+				"nodes.list=[{id: 1, at: [0m, 0m]}, {id: 2, at: [55m, 0m]}, {id: 3, at: [110m, 0m]}]",
+				"jammers.0.at=[55m, -2m]", "jammers.0.power=-69dBm")).Phases[metrics.All]
+			if got["jammed_share"] == 0 || crosses && got["delivery"] < 0.95 || !crosses && got["delivery"] > 0 {
+				t.Errorf("%s with %s: %v", routing, setting, got)
+			}
+		}
+	}
+}
+
 // From node 1, the way through 2 is shorter, but the way through 3 starts with the longer hop,
 // which equation 2 divides by an angle near π.
 func TestJamAwareWeighsTheFirstHopByItsAngle(t *testing.T) {

@@ -23,13 +23,14 @@ type GeometricSettings struct {
 type AvoidingSettings struct {
 	GeometricSettings `yaml:",inline"`
 
-	// LastHop lets a jammed node be tried for its own packets. In the paper it is unreachable.
-	LastHop bool `yaml:"last_hop"`
+	// LastResort keeps the links to jammed nodes that still work, at many times their length.
+	// In the paper a jammed node is unreachable, so holes that meet cut the network in two.
+	LastResort bool `yaml:"last_resort"`
 }
 
 var (
 	geometricDefaults = GeometricSettings{Margin: 6, Tries: 16}
-	avoidingDefaults  = AvoidingSettings{GeometricSettings: geometricDefaults, LastHop: true}
+	avoidingDefaults  = AvoidingSettings{GeometricSettings: geometricDefaults, LastResort: true}
 )
 
 func init() {
@@ -50,21 +51,33 @@ type geometric struct {
 	env      Env
 }
 
-// newAvoiding takes a neighbour that says it is jammed to be infinitely far from everywhere.
+// lastResort is how many times its length a link counts for, if it is to be avoided.
+const lastResort = 4
+
 func newAvoiding(s AvoidingSettings, env Env, tag byte) *geometric {
 	g := &geometric{settings: s.GeometricSettings, env: env}
 	g.Vector = NewVector(env, tag, func(n *neighbor.Neighbor) float64 {
-		if n.Jammed && !s.LastHop {
+		switch {
+		case n.Jammed && !s.LastResort:
 			return math.Inf(1)
+		case n.Jammed:
+			return g.length(n) * lastResort * damage(n)
+		case env.Neighbors.Self.Jammed && s.LastResort:
+			return g.length(n) * damage(n)
+		default:
+			return g.length(n)
 		}
-		return g.length(n)
 	})
-	g.Shuns = func(n *neighbor.Neighbor) bool { return n.Jammed }
 	return g
 }
 
+// damage lengthens a link in a hole that takes over two attempts, so steeply that short hops win.
+func damage(n *neighbor.Neighbor) float64 {
+	excess := max((n.Cost()-n.Penalty)/2, 1)
+	return excess * excess
+}
+
 func (g *geometric) length(n *neighbor.Neighbor) float64 {
-	const lastResort = 4
 	self := &g.env.Neighbors.Self
 	if !self.Located || !n.Located {
 		return math.Inf(1)
@@ -101,6 +114,21 @@ func (g *geometric) take(now time.Duration, p *queue.Packet, way Way) Choice {
 	case way.Next == nil:
 		return Wait(g.Search(now, p.To))
 	}
-	g.Found(now, p.To)
+	if g.missesShorterWay(p) {
+		g.Search(now, p.To)
+	} else {
+		g.Found(now, p.To)
+	}
 	return Via(way.Next.ID, way.Cost())
+}
+
+// missesShorterWay reports whether a much shorter way is on offer, which needs a fresh start.
+func (g *geometric) missesShorterWay(p *queue.Packet) bool {
+	feasible, shortest := math.Inf(1), math.Inf(1)
+	for way := range g.Ways(&p.Packet) {
+		if shortest = min(shortest, way.Cost()); way.Feasible {
+			feasible = min(feasible, way.Cost())
+		}
+	}
+	return feasible > better*shortest
 }

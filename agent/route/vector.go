@@ -22,9 +22,6 @@ import (
 type Vector struct {
 	Base
 
-	// Shuns, if set, names the neighbours that must not relay. They are still reached themselves.
-	Shuns func(*neighbor.Neighbor) bool
-
 	env     Env
 	tag     byte
 	measure func(*neighbor.Neighbor) float64
@@ -40,9 +37,8 @@ type Vector struct {
 }
 
 type link struct {
-	cost    float32
-	epoch   uint32
-	shunned bool
+	cost  float32
+	epoch uint32
 }
 
 // maxDestinations bounds the table, whatever neighbours offer.
@@ -101,7 +97,7 @@ func (v *Vector) add(now time.Duration, id frame.NodeID) *destination {
 func (v *Vector) LinksChanged(now time.Duration) {
 	changed := false
 	for slot, n := range v.env.Neighbors.All() {
-		measured := link{float32(math.Inf(1)), n.Epoch, v.Shuns != nil && v.Shuns(n)}
+		measured := link{float32(math.Inf(1)), n.Epoch}
 		if n.Up {
 			measured.cost = float32(v.measure(n))
 		}
@@ -109,10 +105,7 @@ func (v *Vector) LinksChanged(now time.Duration) {
 			v.links = append(v.links, link{cost: float32(math.Inf(1))})
 		}
 		if measured.epoch != v.links[slot].epoch {
-			v.forget(slot, frame.Nobody)
-		}
-		if measured.shunned && !v.links[slot].shunned {
-			v.forget(slot, n.ID)
+			v.forget(slot)
 		}
 		changed = changed || measured != v.links[slot]
 		v.links[slot] = measured
@@ -125,10 +118,10 @@ func (v *Vector) LinksChanged(now time.Duration) {
 	}
 }
 
-// forget discards a neighbour's offers, but for one.
-func (v *Vector) forget(slot int, but frame.NodeID) {
+// forget discards a neighbour's offers.
+func (v *Vector) forget(slot int) {
 	for _, d := range v.all {
-		if slot < len(d.offers) && d.id != but {
+		if slot < len(d.offers) {
 			d.offers[slot] = noOffer
 		}
 	}
@@ -153,7 +146,7 @@ func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
 	for len(d.offers) <= slot {
 		d.offers = append(d.offers, noOffer)
 	}
-	if o.metric == unreachable || v.links[slot].shunned && d.id != v.env.Neighbors.All()[slot].ID {
+	if o.metric == unreachable {
 		o = noOffer
 	}
 	if o.metric < oneAttempt && v.tag == resilientTag && d.id != v.env.Neighbors.All()[slot].ID {
