@@ -166,7 +166,7 @@ func (c *Client) start(l *link) {
 }
 
 func (c *Client) serve(ctx context.Context, l *link) {
-	defer context.AfterFunc(ctx, func() { l.cancel(ctx.Err()) })()
+	defer context.AfterFunc(ctx, l.leave)()
 	err := l.serve(c.handle)
 	c.mu.Lock()
 	c.link, c.receiving, c.told, c.forecast = nil, false, nil, nil
@@ -313,7 +313,7 @@ func (c *Client) Connected() bool {
 	return c.link != nil
 }
 
-// Close leaves the channel.
+// Close leaves the channel, after what has been sent.
 func (c *Client) Close() error {
 	c.stop()
 	<-c.stopped

@@ -60,6 +60,23 @@ func TestFramesAndLevelsCrossTheWire(t *testing.T) {
 	})
 }
 
+func TestWhatIsSentJustBeforeLeavingReachesTheChannel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const visits = 20
+		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})
+		for range visits {
+			client, _ := dialRadio(t, channel.join(1))
+			tuning := virtual.Tuning{Frequency: loraSetup.Channel, Waveform: loraSetup.Profile.Waveform()}
+			client.Send(virtual.Packet{Tuning: tuning, Airtime: time.Millisecond, Data: []byte("bye")})
+			_ = client.Close()
+			time.Sleep(time.Second)
+		}
+		if sent := channel.port(1).Sent().Packets; sent != visits {
+			t.Errorf("%d of %d packets went on the air", sent, visits)
+		}
+	})
+}
+
 func TestAForecastPlaysOnWhileTheLinkStalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		channel := serveBench(t, testenv.NewPipes(), virtual.Site{})

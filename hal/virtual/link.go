@@ -12,23 +12,25 @@ const (
 	beatEvery      = 250 * time.Millisecond
 	silenceLimit   = 5 * time.Second // of a peer that should be beating
 	handshakeLimit = 10 * time.Second
-	backlog        = 4096 // messages that a peer may fall behind
+	leaveLimit     = time.Second // for a peer to take the last messages
+	backlog        = 4096        // messages that a peer may fall behind
 )
 
 var errStalled = errors.New("the other end has stopped reading")
 
 // link is either end of a connection. Posting never blocks, so a stalled peer holds nobody up.
 type link struct {
-	conn   *tls.Conn
-	in     *bufio.Reader
-	out    chan message
-	stamp  func() time.Duration
-	ended  context.Context
-	cancel context.CancelCauseFunc
+	conn    *tls.Conn
+	in      *bufio.Reader
+	out     chan message
+	stamp   func() time.Duration
+	leaving chan struct{}
+	ended   context.Context
+	cancel  context.CancelCauseFunc
 }
 
 func newLink(ctx context.Context, conn *tls.Conn, stamp func() time.Duration) *link {
-	l := &link{conn: conn, in: bufio.NewReader(conn), out: make(chan message, backlog), stamp: stamp}
+	l := &link{conn: conn, in: bufio.NewReader(conn), out: make(chan message, backlog), stamp: stamp, leaving: make(chan struct{})}
 	l.ended, l.cancel = context.WithCancelCause(ctx)
 	// TLS would first write a farewell, which can block.
 	context.AfterFunc(l.ended, func() { _ = conn.NetConn().Close() })
@@ -41,6 +43,12 @@ func (l *link) post(k kind, body []byte) {
 	default:
 		l.cancel(errStalled)
 	}
+}
+
+// leave ends the link once the peer has read all that was posted. Call it at most once.
+func (l *link) leave() {
+	time.AfterFunc(leaveLimit, func() { l.cancel(errStalled) })
+	close(l.leaving)
 }
 
 // write sends one message directly, before the pump runs.
@@ -79,6 +87,13 @@ func (l *link) pump() error {
 		select {
 		case <-l.ended.Done():
 			return nil
+		case <-l.leaving:
+			if len(l.out) == 0 {
+				// Closing both ways would fail the peer's next write, and it would stop reading.
+				err := l.conn.CloseWrite()
+				<-l.ended.Done()
+				return err
+			}
 		case <-beat.C:
 			l.post(kindBeat, nil)
 		case m := <-l.out:
