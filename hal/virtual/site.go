@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -41,6 +42,20 @@ type Jammer struct {
 	// A jammer may cover only so many of Channels, and move that block on by one every Dwell.
 	Covers int           `json:"covers,omitempty"`
 	Dwell  time.Duration `json:"dwell_ns,omitempty"`
+
+	// Reaction makes a jammer silent but for the rest of the frames that it hears.
+	Reaction *Reaction `json:"reaction,omitempty"`
+}
+
+// Reaction is how a reactive jammer answers a frame.
+type Reaction struct {
+	Hears       []uint16      `json:"hears"` // senders
+	Delay       time.Duration `json:"delay_ns,omitempty"`
+	Probability float64       `json:"probability"`
+}
+
+func (r *Reaction) strikes(sender uint16, airtime time.Duration) bool {
+	return r.Delay < airtime && slices.Contains(r.Hears, sender) && rand.Float64() < r.Probability
 }
 
 // hits reports whether the jammer is on a channel at any moment from one time to another.
@@ -75,10 +90,19 @@ type jamming struct {
 	given   time.Time
 }
 
-// power is the sum of the jammers that touch a channel in an interval.
-func (s jamming) power(channel hal.Hertz, from, to time.Time) (sum hal.Milliwatts) {
+// exposure is a stretch of time on a channel.
+type exposure struct {
+	channel  hal.Hertz
+	from, to time.Time
+	sender   uint16 // of a frame that fills it, or zero
+}
+
+// power is the sum of the jammers that touch an exposure.
+func (s jamming) power(e exposure) (sum hal.Milliwatts) {
 	for i := range s.jammers {
-		if j := &s.jammers[i]; j.hits(channel, from.Sub(s.given), to.Sub(s.given)) {
+		j := &s.jammers[i]
+		radiates := j.Reaction == nil || j.Reaction.strikes(e.sender, e.to.Sub(e.from))
+		if radiates && j.hits(e.channel, e.from.Sub(s.given), e.to.Sub(s.given)) {
 			sum += j.Level.Milliwatts()
 		}
 	}

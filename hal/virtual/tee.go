@@ -88,14 +88,14 @@ func (t *Tee) place(site Site) {
 	t.site, t.standIn = site, jamming{jammers: site.Jammers, given: time.Now()}
 }
 
-// jamming is the power of the jammers that the tee applies by itself in an interval.
-func (t *Tee) jamming(channel hal.Hertz, from, to time.Time) hal.Milliwatts {
+// jamming is the power of the jammers that the tee applies by itself.
+func (t *Tee) jamming(e exposure) hal.Milliwatts {
 	connected := t.Connected()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	power := t.planned.power(channel, from, to)
+	power := t.planned.power(e)
 	if !connected {
-		power += t.standIn.power(channel, from, to)
+		power += t.standIn.power(e)
 	}
 	return power
 }
@@ -109,14 +109,20 @@ func (t *Tee) background(from, to time.Time) hal.DBm {
 	return max(floor, t.client.peak(from, to))
 }
 
-// geometry draws the level that a real frame would have in the site, if its sender is placed there.
-func (t *Tee) geometry(frame []byte) (hal.DBm, bool) {
-	if t.options.Sender == nil {
-		return 0, false
+// sender is zero for a frame that names none.
+func (t *Tee) sender(frame []byte) uint16 {
+	if t.options.Sender != nil {
+		if node, named := t.options.Sender(frame); named {
+			return node
+		}
 	}
-	sender, named := t.options.Sender(frame)
+	return 0
+}
+
+// geometry draws the level that a real frame would have in the site, if its sender is placed there.
+func (t *Tee) geometry(sender uint16) (hal.DBm, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	mean, placed := t.site.Links[sender]
-	return mean.Plus(t.site.Fading * hal.DB(rand.NormFloat64())), named && placed
+	return mean.Plus(t.site.Fading * hal.DB(rand.NormFloat64())), placed
 }

@@ -105,6 +105,18 @@ func TestVirtualJammersNeedNoChannelAndRadiateNothing(t *testing.T) {
 				jammer: virtual.Jammer{Level: -40, Start: 12 * time.Millisecond, Period: time.Second, On: time.Millisecond},
 				heard:  1, damaged: true, after: floor,
 			},
+			"reactive": {
+				jammer: virtual.Jammer{Level: -40, Reaction: &virtual.Reaction{Hears: []uint16{2}, Probability: 1}},
+				heard:  1, damaged: true, after: floor,
+			},
+			"reactive, but deaf to the sender": {
+				jammer: virtual.Jammer{Level: -40, Reaction: &virtual.Reaction{Hears: []uint16{3}, Probability: 1}},
+				heard:  1, after: floor,
+			},
+			"reactive, but too slow": {
+				jammer: virtual.Jammer{Level: -40, Reaction: &virtual.Reaction{Hears: []uint16{2}, Delay: time.Second, Probability: 1}},
+				heard:  1, after: floor,
+			},
 			"sweep that comes later": {
 				jammer: virtual.Jammer{Level: -40, Channels: []hal.Hertz{other, here}, Covers: 1, Dwell: 50 * time.Millisecond},
 				heard:  1, after: -40,

@@ -83,7 +83,7 @@ func (r *teedRadio) Receive(wait time.Duration) (hal.Reception, bool, error) {
 
 // simulatedFrame has already met all that is on the channel, but not the tee's own jammers.
 func (r *teedRadio) simulatedFrame(rx hal.Reception) (hal.Reception, bool) {
-	return r.judge(rx, rx.Level, func(from, to time.Time) hal.Milliwatts { return r.tee.jamming(r.channel, from, to) })
+	return r.judge(rx, rx.Level, func(from, to time.Time) hal.Milliwatts { return r.tee.jamming(exposure{r.channel, from, to, 0}) })
 }
 
 // realFrame meets the scenario's distance, its jammers and the simulated nodes' frames.
@@ -91,8 +91,8 @@ func (r *teedRadio) realFrame(rx hal.Reception) (hal.Reception, bool) {
 	if rx.Damaged {
 		return rx, true
 	}
-	level := rx.Level
-	far, placed := r.tee.geometry(rx.Frame)
+	level, sender := rx.Level, r.tee.sender(rx.Frame)
+	far, placed := r.tee.geometry(sender)
 	switch {
 	case placed && !(level < far):
 		level = far
@@ -100,7 +100,7 @@ func (r *teedRadio) realFrame(rx hal.Reception) (hal.Reception, bool) {
 		level = r.profile.Sensitivity().Plus(assumedMargin)
 	}
 	return r.judge(rx, level, func(from, to time.Time) hal.Milliwatts {
-		power := r.tee.jamming(r.channel, from, to)
+		power := r.tee.jamming(exposure{r.channel, from, to, sender})
 		if placed {
 			power += r.tee.background(from, to).Milliwatts()
 		}
@@ -140,7 +140,7 @@ func (r *teedRadio) Sense() (hal.Reading, error) {
 		reading.Receiving = reading.Receiving || simulated.Receiving
 	}
 	now := time.Now()
-	if jam := r.tee.jamming(r.channel, now, now); jam > 0 {
+	if jam := r.tee.jamming(exposure{r.channel, now, now, 0}); jam > 0 {
 		level = (level.Milliwatts() + jam).DBm()
 	}
 	if radio := r.Capabilities(); !radio.OneBit {

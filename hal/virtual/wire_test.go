@@ -61,7 +61,7 @@ func FuzzWire(f *testing.F) {
 			}
 			_, _ = relay(m, 0, checker{T: t}), client.handle(m)
 			client.Sense()
-			tee.jamming(tuning.Frequency, time.Now(), time.Now().Add(time.Second))
+			tee.jamming(exposure{tuning.Frequency, time.Now(), time.Now().Add(time.Second), 2})
 		}
 	})
 }

@@ -65,11 +65,15 @@ func (c *Chaser) Deadline() time.Duration {
 
 // hears gives a jammer a receiver that no jamming blinds, its own included.
 func hears(m *air.Medium, spec *scenario.Jammer, jammer, from air.Antenna, power hal.DBm) bool {
-	threshold := spec.Threshold
-	if spec.Kind != scenario.Reactive || !threshold.Known() {
-		threshold = m.Config().Profile.Sensitivity()
+	return power.Plus(m.Gain(from, m.Site(jammer))) >= Threshold(spec, &m.Config().Profile)
+}
+
+// Threshold is the weakest frame that a jammer hears.
+func Threshold(spec *scenario.Jammer, nodes *hal.Profile) hal.DBm {
+	if spec.Kind == scenario.Reactive && spec.Threshold.Known() {
+		return spec.Threshold
 	}
-	return power.Plus(m.Gain(from, m.Site(jammer))) >= threshold
+	return nodes.Sensitivity()
 }
 
 // Reactive is one channel of a jammer that radiates only over the packets that it hears.

@@ -9,8 +9,8 @@ import (
 )
 
 // StandIn is the jammer as a tee can apply it alone, from a time on, at a node that receives it
-// at a level. A recorded jammer becomes constant, and a chaser stays where it is. There is none
-// for a reactive jammer or for one that has stopped.
+// at a level. A recorded jammer becomes constant, and a chaser stays where it is. A reactive one
+// hears nobody until the caller says whom. There is none for a jammer that has stopped.
 func (t *Timeline) StandIn(level hal.DBm, now time.Duration) (virtual.Jammer, bool) {
 	spec := &t.Spec
 	j := virtual.Jammer{Level: level, Channels: t.aim, Start: spec.Start - now}
@@ -22,6 +22,8 @@ func (t *Timeline) StandIn(level hal.DBm, now time.Duration) (virtual.Jammer, bo
 		j.Period, j.On = spec.Period, time.Duration(spec.Duty*float64(spec.Period))
 	case scenario.Sweep:
 		j.Channels, j.Covers, j.Dwell = t.channels, spec.Covers, spec.Dwell
+	case scenario.Reactive:
+		j.Reaction = &virtual.Reaction{Delay: spec.Delay, Probability: spec.Probability}
 	}
-	return j, spec.Kind != scenario.Reactive && now < spec.Stop
+	return j, now < spec.Stop
 }

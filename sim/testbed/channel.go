@@ -10,6 +10,8 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
+	"github.com/dipper-radio/dipper/sim"
+	"github.com/dipper-radio/dipper/sim/adversary"
 )
 
 // stale is the lag past which a packet is dropped, so that a connection which comes back to life
@@ -176,8 +178,21 @@ func (t *Testbed) place(a *antenna) {
 	}
 	for _, j := range t.jammers {
 		if standIn, ok := j.Timeline.StandIn(j.LevelAt(a.id), w.Now()); ok && t.running() {
+			if standIn.Reaction != nil {
+				standIn.Reaction.Hears = t.realNodesHeardBy(j.Jammer)
+			}
 			site.Jammers = append(site.Jammers, standIn)
 		}
 	}
 	a.guest.Place(site)
+}
+
+func (t *Testbed) realNodesHeardBy(j *sim.Jammer) (ids []uint16) {
+	threshold := adversary.Threshold(&j.Timeline.Spec, &t.experiment.Template.Emission.Profile)
+	for _, id := range t.experiment.Scenario.Nodes.Real {
+		if t.world.Power().Plus(j.GainTo(id)) >= threshold {
+			ids = append(ids, uint16(id))
+		}
+	}
+	return ids
 }
