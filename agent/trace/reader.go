@@ -11,13 +11,16 @@ import (
 	"fmt"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dipper-radio/dipper/agent/input"
 	"github.com/dipper-radio/dipper/hal"
 )
 
-// maxLine is the longest line of a trace, in bytes.
-const maxLine = 4096
+const (
+	maxLine   = 4096       // bytes
+	maxLoaded = 10_000_000 // samples of a trace that is held in memory
+)
 
 // Reader streams a trace in constant memory. Its errors, but for [io.EOF], are [*input.Error].
 type Reader struct {
@@ -88,6 +91,9 @@ func (r *Reader) Next() (hal.Reading, error) {
 		default:
 			reading, fault = r.parse(text)
 		}
+		if fault != nil && r.samples == 0 && !utf8.Valid(text) {
+			fault = &input.Error{Problem: "this is not UTF-8 text", Remedy: "end its name in .gz if it is gzipped, or save it as CSV"}
+		}
 		if fault != nil {
 			fault.File, fault.Line = r.name, r.line
 			return hal.Reading{}, fault
@@ -156,6 +162,12 @@ func Load(path string) (Trace, error) {
 		}
 		if err != nil {
 			return Trace{}, err
+		}
+		if len(levels) == maxLoaded {
+			return Trace{}, &input.Error{
+				File: path, Line: reader.line, Remedy: "cut it here; the simulator plays it in a loop",
+				Problem: fmt.Sprintf("the recording has more than %d million samples", maxLoaded/1_000_000),
+			}
 		}
 		levels = append(levels, reading.Level)
 	}

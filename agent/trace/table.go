@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/dipper-radio/dipper/agent/input"
@@ -105,7 +106,7 @@ func separatorOf(header, first []byte) byte {
 	if decimalComma.Match(first) && bytes.IndexByte(header, ',') < 0 {
 		return 0
 	}
-	if cells := bytes.Fields(first); len(cells) == 2 && isNumber(cells[0]) && isNumber(cells[1]) {
+	if cells := bytes.Fields(first); len(cells) > 1 && !slices.ContainsFunc(cells, isNoValue) {
 		return ' '
 	}
 	if bytes.IndexByte(first, ',') >= 0 && !decimalComma.Match(trimUnit(first)) || bytes.IndexByte(header, ',') >= 0 {
@@ -182,9 +183,9 @@ func trimUnit(cell []byte) []byte {
 	return cell
 }
 
-func isNumber(cell []byte) bool {
-	_, ok := number(cell)
-	return ok
+func isNoValue(cell []byte) bool {
+	_, isNumber := number(cell)
+	return !isNumber && (!isDate(cell) || bytes.ContainsRune(cell, ','))
 }
 
 func isNegative(cell []byte) bool {

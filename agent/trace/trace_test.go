@@ -34,21 +34,24 @@ func from(text string) *trace.Reader {
 
 // Each of these holds the same three levels. The value is the period that it states.
 var spellings = map[string]time.Duration{
-	"-98\n-97.5\n-40\n":                                        0,
-	"\r\n -98 \r\n\r\n-97.5\r\n-40":                            0,
-	"-98\r-97.5\r-40\r":                                        0,
-	"RSSI\n-98\n-97,5\n-40\n":                                  0,
-	"-98,0\n-97,5\n-40,0\n":                                    0,
-	"# site 3\n−98 dBm\n-97.5dBm\n-4e1\n":                      0,
-	"0,-98\n1,-97.5\n2,-40\n":                                  0,
-	"0, -98\n1, -97.5\n2, -40\n":                               0,
-	"0   -98\n1   -97.5\n2   -40\n":                            0,
-	"0,000;-98\n0,001;-97,5\n;\n0,002;-40\n":                   0,
-	"time,rssi\n0,-98\n1,-97.5\n2,-40\n":                       0,
-	"Zeit;Pegel\n0;-98\n1;-97,5\n2;-40\n":                      0,
-	"rssi,time_ms\n-98,0\n-97.5,10\n-40,20\n":                  10 * time.Millisecond,
-	"Site 3\n\nTime (s)\tdBm\n0\t-98\n0,5\t-97,5\n1\t-40\n":    500 * time.Millisecond,
-	"n,t_us,\"level\",\n1,0,-98,\n2,5,\"-97,5\",\n3,10,-40,\n": 5 * time.Microsecond,
+	"-98\n-97.5\n-40\n":                                                                0,
+	"\r\n -98 \r\n\r\n-97.5\r\n-40":                                                    0,
+	"-98\r-97.5\r-40\r":                                                                0,
+	"RSSI\n-98\n-97,5\n-40\n":                                                          0,
+	"-98,0\n-97,5\n-40,0\n":                                                            0,
+	"# site 3\n−98 dBm\n-97.5dBm\n-4e1\n":                                              0,
+	"0,-98\n1,-97.5\n2,-40\n":                                                          0,
+	"0, -98\n1, -97.5\n2, -40\n":                                                       0,
+	"0   -98\n1   -97.5\n2   -40\n":                                                    0,
+	"t_ms rssi snr\n0 -98 3\n1 -97.5 3\n2 -40 -2\n":                                    time.Millisecond,
+	"10:00:00.0 -98\n10:00:00.5 -97.5\n10:00:01 -40\n":                                 500 * time.Millisecond,
+	"10:00:00, -98\n10:00:01, -97.5\n10:00:02, -40\n":                                  time.Second,
+	"0,000;-98\n0,001;-97,5\n;\n0,002;-40\n":                                           0,
+	"time,rssi\n0,-98\n1,-97.5\n2,-40\n":                                               0,
+	"Zeit;Pegel\n0;-98\n1;-97,5\n2;-40\n":                                              0,
+	"rssi,time_ms\n-98,0\n-97.5,10\n-40,20\n":                                          10 * time.Millisecond,
+	"Site 3\n\nTime (s)\tdBm\n0\t-98\n0,5\t-97,5\n1\t-40\n":                            500 * time.Millisecond,
+	"n,t_us,\"level\",\n1,0,-98,\n2,5,\"-97,5\",\n3,10,-40,\n":                         5 * time.Microsecond,
 	"2027-01-05T10:00:00Z,-98\n2027-01-05T10:00:01Z,-97.5\n2027-01-05T10:00:02Z,-40\n": time.Second,
 }
 
@@ -68,6 +71,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"level\n":                           "t:1: the trace ends without a level",
 		"-98\n\noops\n":                     `t:3: "oops" is not a level`,
 		"-9x8\n-98\n":                       `t:1: "-9x8" is not a level`,
+		"\x1f\x8b\x08,-9\xff\n":             "t:1: this is not UTF-8 text",
 		"NaN\n-98\n":                        `t:1: "NaN" is not a level`,
 		"-98\n#N/A\n":                       `t:2: "#N/A" is not a level`,
 		"-98\n98\n":                         "t:2: no receiver reads 98 dBm",
@@ -114,6 +118,16 @@ func TestARecordingReadsBack(t *testing.T) {
 		if got, err := readAll(reader); err != nil || !slices.Equal(got, want) || reader.Period() != time.Millisecond || reader.Radio().Profile() != profile {
 			t.Errorf("%s: got %v every %v from %+v, %v", name, got, reader.Period(), reader.Radio(), err)
 		}
+	}
+}
+
+func TestARecordingTooLongToHoldIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "long.txt")
+	if err := os.WriteFile(path, []byte(strings.Repeat("0\n", 10_000_001)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := trace.Load(path); err == nil || !strings.Contains(err.Error(), ":10000001: the recording has more than 10 million") {
+		t.Errorf("got %v", err)
 	}
 }
 
