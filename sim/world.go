@@ -102,6 +102,9 @@ func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	for _, place := range places {
 		w.addStation(place)
 	}
+	if err := w.checkCrowding(); err != nil {
+		return nil, err
+	}
 	w.addAdversaries()
 	w.addVampires()
 	if err := w.addFlows(); err != nil {
