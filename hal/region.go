@@ -82,8 +82,10 @@ func (r Region) BandOf(e Emission, channel Hertz) (int, error) {
 		if channel-half >= band.Low && channel+half <= band.High {
 			return i, band.checkPower(r.Name, e, channel)
 		}
-		if band.Low+half <= band.High-half {
-			spans = append(spans, fmt.Sprintf("%v to %v", band.Low+half, band.High-half))
+		if lowest, highest := band.Low+half, band.High-half; lowest < highest {
+			spans = append(spans, fmt.Sprintf("%v to %v", lowest, highest))
+		} else if lowest == highest {
+			spans = append(spans, lowest.String())
 		}
 	}
 	problem := fmt.Sprintf("%s does not allow a signal %v wide at %v", r.Name, e.Profile.Bandwidth, channel)

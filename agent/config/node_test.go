@@ -81,7 +81,7 @@ func TestMistakesInOverrides(t *testing.T) {
 		"id=65535":                         "choose from 1 to 65534",
 		"network=a/b":                      "MQTT topic",
 		"version=2":                        "out of range",
-		"routing=resiliant":                `--set routing: routing: there is no method "resiliant"; did you mean "resilient"?`,
+		"routing=resiliant":                `--set routing: there is no method "resiliant"; did you mean "resilient"?`,
 		"routing=oracle":                   "needs the simulator",
 		"hopping=blind":                    "needs the simulator",
 		"operator=00ff":                    "not a public key",

@@ -95,7 +95,7 @@ func TestMistakes(t *testing.T) {
 		"nodes.count=5":                    "no area to stand in",
 		"nodes.disk=1km":                   "does not go with nodes.list",
 		"nodes.list=[]":                    "there are no nodes",
-		"nodes.list.1.id=1":                "--set nodes.list.1.id: nodes.list.1.id: two nodes have the id 1",
+		"nodes.list.1.id=1":                "--set nodes.list.1.id: two nodes have the id 1",
 		"nodes.list.5=null":                "europe:19: flows.0.to: there is no node 6",
 		"nodes.file=gone.csv":              "gone.csv: no such file",
 		"nodes.real=[2,9]":                 "nodes.real.1: there is no node 9",

@@ -11,12 +11,15 @@ import (
 	"github.com/dipper-radio/dipper/agent/input"
 )
 
+// flagName leaves out the value, which may be a password.
+func flagName(key string) string { return "--set " + excerpt(key) }
+
 // override applies one a.b.0.c=VALUE. The index after a list's last adds an item, and the value
 // null removes a key or an item.
 func (v *Value) override(assignment string) error {
 	key, text, found := strings.Cut(assignment, "=")
 	key, text = strings.TrimSpace(key), strings.TrimSpace(text)
-	flag := &origin{name: "--set " + excerpt(key), dir: ".", flag: true} // without the value, which may be a password
+	flag := &origin{name: flagName(key), dir: ".", flag: true}
 	refuse := func(problem, remedy string) error {
 		return &input.Error{File: flag.name, Problem: problem, Remedy: remedy}
 	}

@@ -73,7 +73,7 @@ func (v *Value) Get(key string) *Value {
 // left out, it points at the section where it belongs. The empty key is the value itself.
 func (v *Value) Blame(key, problem, remedy string) error {
 	found, missing := v.closest(key)
-	if key = join(found.key(), missing); key != "" {
+	if key = join(found.key(), missing); key != "" && (found == nil || found.origin.name != flagName(key)) {
 		problem = excerpt(key) + ": " + problem
 	}
 	if found == nil {

@@ -150,7 +150,7 @@ func TestOverrides(t *testing.T) {
 	for override, want := range map[string]string{
 		"wait":              "--set wait: this is not KEY=VALUE",
 		"wait=":             "--set wait: this is not KEY=VALUE",
-		"wait=5":            "--set wait: wait: 5 has no unit",
+		"wait=5":            "--set wait: 5 has no unit",
 		"wait.x=5":          "single value",
 		"wiat=null":         "no such key",
 		"steps.9.at=1s":     "steps.3 adds one",

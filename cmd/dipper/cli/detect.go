@@ -43,7 +43,7 @@ func detectCommand() *cobra.Command {
 	}
 	flags.rate = addRateFlag(cmd, "from the time column")
 	cmd.Flags().StringVar(&flags.method, "method", "", "the detector's `NAME`: "+strings.Join(jam.Detectors.Names(), ", ")+" (default adaptive)")
-	cmd.Flags().StringVar(&flags.floor, "floor", "", "the site's floor as a node would have stored it, such as `-98dBm`")
+	cmd.Flags().StringVar(&flags.floor, "floor", "", "the `LEVEL` of the site's floor as a node would have stored it, such as -98dBm")
 	cmd.Flags().StringVarP(&flags.node, "config", "c", "", "judge with the radio and detector of the node in this `FILE`")
 	cmd.Flags().StringVar(&flags.plot, "plot", "", "draw the trace and its alarms in a new .png, .svg or .pdf `FILE`")
 	flags.settings = cmd.Flags().StringArray("set", nil, "a setting of the detector, as `KEY=VALUE`; may repeat")
@@ -170,7 +170,7 @@ func parseQuantity[Q hal.Hertz | hal.DBm | hal.DB](flag, text string, into *Q) e
 		err = document.Get(key).Decode(into)
 	}
 	if bad, ok := errors.AsType[*input.Error](err); ok {
-		bad.File, bad.Line, bad.Problem = flag, 0, strings.TrimPrefix(bad.Problem, key+": ")
+		bad.File, bad.Line = flag, 0
 	}
 	return err
 }

@@ -67,7 +67,19 @@ func Root() *cobra.Command {
 		SilenceErrors: true,
 	}
 	for _, command := range commands {
-		root.AddCommand(command())
+		cmd := command()
+		cmd.Args = withUsage(cmd.Args)
+		root.AddCommand(cmd)
 	}
 	return root
+}
+
+// withUsage shows the arguments that a command takes, where cobra would only count them.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("the command has the wrong number of arguments; it takes the form '%s'", cmd.UseLine())
+		}
+		return nil
+	}
 }
