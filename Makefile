@@ -142,4 +142,4 @@ bench: bench-report
 bench-report:
 	go test ./trial/report -run '^$$' -bench . -benchtime 3x -timeout 20m
 	go test ./trial/pathloss -count 1 -v -run RealSites | grep exponent
-	go test ./trial/report -count 1 -v -run ReplaysASite -sites 10 | grep exponent
+	go test ./trial/report -count 1 -v -run ReplaysASite -sites 10 | grep -e ' seed ' -e FAIL

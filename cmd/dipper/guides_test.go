@@ -108,7 +108,7 @@ func TestGuideToTheFirstNodes(t *testing.T) {
 
 func TestGuideToTheFirstTrial(t *testing.T) {
 	r := follow(t, "first-trial.md")
-	r.saw(`All 3 nodes hold the plan`)
+	r.saw(`All 3 nodes hold the plan`, `(?m)^Phase .*Delivery.*\nclear .*\njammed .*\nrecovery `)
 	page, err := os.ReadFile(r.path("laptop/day1.html"))
 	if err != nil || !bytes.Contains(page, []byte("recovery")) {
 		t.Errorf("the report lacks the plan's last phase: %v", err)

@@ -83,14 +83,16 @@ func (c *Chart) scaleX(a *plot.Axis) {
 	}
 	if c.LogX {
 		a.Min, a.Max, a.Scale = a.Min/1.15, a.Max*1.15, plot.LogScale{}
-		a.Tick.Marker = logTicks(a.Min, a.Max)
+		if a.Tick.Marker = logTicks(a.Min, a.Max); a.Max < 5*a.Min {
+			a.Tick.Marker = roundTicks(a.Min, a.Max, roundStep(a.Max-a.Min, 6), 1, "")
+		}
 		return
 	}
 	if a.Min == a.Max {
 		a.Min, a.Max = a.Min-1, a.Max+1
 	}
 	// A series of steps' midpoints stops just short of its round ends.
-	step, near := roundStep(a.Max-a.Min, 8), (a.Max-a.Min)/50
+	step, near := roundStep(a.Max-a.Min, 8), (a.Max-a.Min)/25
 	if low := math.Floor(a.Min/step) * step; a.Min-low < near {
 		a.Min = low
 	}

@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -61,6 +62,32 @@ func OverTime(name string, runs []metrics.Run, metric string) Series {
 		s.X = append(s.X, (float64(i)+0.5)*runs[0].StepSeconds)
 	}
 	return s
+}
+
+// Smoothed is [OverTime] with each run's mean over every few steps.
+func Smoothed(name string, runs []metrics.Run, metric string, steps int) Series {
+	pooled := make([]metrics.Run, len(runs))
+	for i, r := range runs {
+		pooled[i] = metrics.Run{Seed: r.Seed, StepSeconds: r.StepSeconds * float64(steps), Series: map[string][]*float64{
+			"throughput": meansOf(r.Series["throughput"], steps), metric: meansOf(r.Series[metric], steps),
+		}}
+	}
+	return OverTime(name, pooled, metric)
+}
+
+func meansOf(values []*float64, steps int) (means []*float64) {
+	for chunk := range slices.Chunk(values, steps) {
+		var sum, count float64
+		for _, value := range chunk {
+			if value != nil {
+				sum, count = sum+*value, count+1
+			}
+		}
+		if means = append(means, nil); count > 0 {
+			means[len(means)-1] = new(sum / count)
+		}
+	}
+	return means
 }
 
 // Exact turns plain numbers into estimates with no interval.

@@ -62,6 +62,23 @@ func TestAwkwardDataStillGetsAxes(t *testing.T) {
 	}
 }
 
+func TestANarrowLogAxisHasLabels(t *testing.T) {
+	chart := figure.Chart{LogX: true, Series: []figure.Series{{X: []float64{2100, 3900}, Y: figure.Exact(1, 2)}}}
+	if got := words(t, figure.Sheet{Charts: []figure.Chart{chart}}); !slices.Contains(got, "3000") {
+		t.Errorf("the labels are %q", got)
+	}
+}
+
+func TestSmoothingSkipsStepsWithNoValue(t *testing.T) {
+	run := metrics.Run{StepSeconds: 1, Series: map[string][]*float64{
+		"throughput": make([]*float64, 6), "utility": {new(1.0), new(3.0), nil, new(5.0), nil, nil},
+	}}
+	got := figure.Smoothed("", []metrics.Run{run}, "utility", 2)
+	if !slices.Equal(got.X, []float64{1, 3, 5}) || got.Y[0].Mean != 2 || got.Y[1].Mean != 5 || got.Y[2].N != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestSaveFollowsTheName(t *testing.T) {
 	path := filepath.Join(t.ArtifactDir(), "new", "sample.png")
 	if err := sample().Save(path); err != nil {

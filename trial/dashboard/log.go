@@ -66,7 +66,7 @@ func way(path []frame.NodeID) string {
 	case relays > mostNamed:
 		return fmt.Sprintf("by %d relays", relays)
 	default:
-		return "by " + strings.Trim(fmt.Sprint(path[1:relays+1]), "[]")
+		return "by " + strings.ReplaceAll(strings.Trim(fmt.Sprint(path[1:relays+1]), "[]"), " ", ", ")
 	}
 }
 

@@ -191,18 +191,25 @@ func (run *Run) spans() []figure.Span {
 	return spans
 }
 
-// legible pools the steps of sparse traffic, which would otherwise show only how its packets fall
-// on the steps.
-func (run *Run) legible(metric string) []metrics.Run {
-	const enough = 10 // packets in a step
-	if metric != "delivery" && metric != "throughput" {
-		return run.seeds
+// legible pools steps that would otherwise show only how packets and beacons fall on them.
+func (run *Run) legible(metric string) figure.Series {
+	switch name := shortened(run.caption()); metric {
+	case "delivery", "throughput":
+		return figure.OverTime(name, run.pooledTraffic(), metric)
+	case "jammed_share":
+		return figure.OverTime(name, run.seeds, metric)
+	default:
+		return figure.Smoothed(name, run.seeds, metric, 4)
 	}
+}
+
+func (run *Run) pooledTraffic() []metrics.Run {
+	const enough = 20 // packets in a step
 	var offered, points float64
 	for _, e := range metrics.SeriesOf(run.seeds, "offered") {
 		offered, points = offered+e.Mean, points+1
 	}
-	steps := int(min(6, math.Ceil(enough*points/max(offered, 1)/math.Sqrt(float64(len(run.seeds))))))
+	steps := int(min(6, math.Ceil(enough*points/max(offered, 1))))
 	pooled := make([]metrics.Run, len(run.seeds))
 	for i, seed := range run.seeds {
 		pooled[i] = seed.Traffic(steps)
@@ -231,7 +238,7 @@ func timeCharts(runs []*Run) (charts []figure.Chart) {
 		chart := figure.Chart{Title: describe(name).title, X: axis, Share: describe(name).share, Spans: spans, NoLegend: len(runs) == 1}
 		drawn := false
 		for _, run := range runs {
-			series := figure.OverTime(shortened(run.caption()), run.legible(name), name)
+			series := run.legible(name)
 			for i, e := range series.Y {
 				series.X[i] /= unit
 				drawn = drawn || e.N > 0

@@ -18,7 +18,7 @@ func (run *Run) originOf(s debrief.Stint) string {
 	switch {
 	case s.Real:
 		return "real"
-	case run.Debrief.Count(event.Real) > 0:
+	case run.Kind == Trial || run.Debrief.Count(event.Real) > 0:
 		return "virtual"
 	default:
 		return "simulated"

@@ -31,6 +31,8 @@ const (
 
 type point struct{ X, Y float64 }
 
+func (p point) near(q point) bool { return math.Hypot(p.X-q.X, p.Y-q.Y) < 8 }
+
 type mapMark struct {
 	point
 	Name, Shape, Class string
@@ -127,6 +129,11 @@ func (run *Run) siteMap() *siteMap {
 		}
 	}
 	for i, s := range d.Sightings {
+		// A jammer that comes on again where it stood would hide its own name.
+		if j := slices.IndexFunc(m.Located, func(o mapMark) bool { return o.near(m.at(s.At)) }); j >= 0 {
+			m.Located[j].Name += ", " + sightingName(i)
+			continue
+		}
 		var outline []string
 		for _, p := range s.Outline(ellipsePoints) {
 			outline = append(outline, fmt.Sprint(m.at(p).X, ",", m.at(p).Y))

@@ -85,7 +85,11 @@ func (r *Report) WriteTable(w io.Writer) error {
 			heading += ", seeds " + run.SeedList
 		}
 		fmt.Fprintln(w, heading)
-		if err := run.WriteTable(w); err != nil {
+		write := run.WriteTable
+		if run.Kind == Trial {
+			write = run.phasesTable().writeText
+		}
+		if err := write(w); err != nil {
 			return err
 		}
 		for _, caution := range run.Cautions {

@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/dipper-radio/dipper/sim/metrics"
@@ -46,6 +48,23 @@ func columns(pairs ...string) (all []column) {
 }
 
 func (t *table) add(row ...cell) { t.Rows = append(t.Rows, row) }
+
+// writeText is the table for a terminal.
+func (t table) writeText(w io.Writer) error {
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var line []string
+	for _, c := range t.Columns {
+		line = append(line, c.Heading)
+	}
+	fmt.Fprintln(aligned, strings.Join(line, "\t"))
+	for _, row := range t.Rows {
+		for i, c := range row {
+			line[i] = printable(c.Text)
+		}
+		fmt.Fprintln(aligned, strings.Join(line, "\t"))
+	}
+	return aligned.Flush()
+}
 
 var blank = cell{Text: "–", Number: true}
 
@@ -173,7 +192,7 @@ var glosses = map[string]gloss{
 	"red_jammed":             {title: "Foreign transmissions jammed", share: true},
 	"eavesdrop_failed":       {title: "Eavesdropping that failed", share: true},
 	"utility":                {title: "Utility"},
-	"nodes_waiting":          {title: "Nodes holding packets", share: true},
+	"nodes_waiting":          {title: "Nodes holding packets"},
 	"own_jamming_s":          {title: "Own jamming (s)"},
 	"vampire_recall":         {title: "Vampires accused", share: true},
 	"honest_accused":         {title: "Honest nodes accused", share: true},

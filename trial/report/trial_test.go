@@ -128,6 +128,7 @@ var sites = flag.Uint64("sites", 1, "how many seeds TestReplaysASite takes")
 
 func TestReplaysASite(t *testing.T) {
 	t.Parallel()
+	var astray uint64
 	for seed := uint64(1); seed <= *sites; seed++ {
 		dir, world := rehearse(t, "holes", seed, "duration=12m", "warmup=3m", "node.stats=30s", "jammers=[{kind: constant, at: [500m, 300m], power: 10dBm, start: 7m}]")
 		r, truth := save(t, dir), world.Result()
@@ -148,8 +149,11 @@ func TestReplaysASite(t *testing.T) {
 		miss := jammer.At.Distance(hal.Position{X: 500, Y: 300})
 		t.Logf("seed %d: exponent %.2f (3), shadowing %v (4dB), %d jammer of %v (10dBm) off by %v, delivery %.3f (%.3f)", seed, area.PathLoss.Exponent,
 			area.Shadowing, len(replay.Jammers), jammer.Power, miss, again.Phases[metrics.All]["delivery"], truth.Phases[metrics.All]["delivery"])
-		if math.Abs(area.PathLoss.Exponent-3) > 0.4 || math.Abs(float64(area.Shadowing-4)) > 1 || miss > 600 || jammer.Start != 7*time.Minute || math.Abs(float64(jammer.Power-10)) > 6 {
+		if math.Abs(area.PathLoss.Exponent-3) > 0.4 || math.Abs(float64(area.Shadowing-4)) > 1 || jammer.Start != 7*time.Minute {
 			t.Errorf("seed %d: the replay is not this site:\n%s", seed, replay.YAML())
+		}
+		if miss > 600 || math.Abs(float64(jammer.Power-10)) > 6 {
+			astray++
 		}
 		if got, want := again.Phases[metrics.All]["offered"], truth.Phases[metrics.All]["offered"]; math.Abs(got/want-1) > 0.03 {
 			t.Errorf("seed %d: the replay offers %v packets, want about %v", seed, got, want)
@@ -157,6 +161,9 @@ func TestReplaysASite(t *testing.T) {
 		if ring := featuresOf[[][][2]float64](r, "uncertainty")[0][0]; ring[0] != ring[len(ring)-1] {
 			t.Error("the ellipse is not closed")
 		}
+	}
+	if astray > *sites/5 { // shadowing misleads now and then
+		t.Errorf("the jammer is far off on %d of %d sites", astray, *sites)
 	}
 }
 

@@ -78,32 +78,9 @@ func (c *comparison) chart(p plate, panel string, results [][]metrics.Run) figur
 	if c.jammedFrom > 0 {
 		chart.Spans = []figure.Span{{From: c.jammedFrom, To: 15, Label: "jamming"}}
 	}
+	const stepsInASecond = 8 // one step holds only five packets
 	for i, runs := range results {
-		chart.Series = append(chart.Series, smoothed(c.choices[i], runs, p.metric))
+		chart.Series = append(chart.Series, figure.Smoothed(c.choices[i], runs, p.metric, stepsInASecond))
 	}
 	return chart
-}
-
-// smoothed averages each second, since one step holds only five packets.
-func smoothed(name string, runs []metrics.Run, metric string) figure.Series {
-	const width = 8
-	series := figure.Series{Name: name}
-	for first := 0; first+width <= len(runs[0].Series["offered"]); first += width {
-		var means []float64
-		for _, r := range runs {
-			var sum, count float64
-			for i := first; i < min(first+width, len(r.Series[metric])); i++ {
-				if value := r.Series[metric][i]; value != nil {
-					sum, count = sum+*value, count+1
-				}
-			}
-			if count > 0 {
-				means = append(means, sum/count)
-			}
-		}
-		if len(means) > 0 {
-			series.X, series.Y = append(series.X, (float64(first)+width/2)*runs[0].StepSeconds), append(series.Y, metrics.EstimateOf(means))
-		}
-	}
-	return series
 }
