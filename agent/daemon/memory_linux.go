@@ -1,12 +1,15 @@
 package daemon
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 	"syscall"
 	"time"
+
+	_ "github.com/dipper-radio/dipper/agent/daemon/smallpages" // bounds what starting up maps
 )
 
 // ShedMemory fits a process that only runs a node to a small board.
@@ -26,17 +29,20 @@ func ShedMemory() {
 }
 
 func unmapProgram() {
-	maps, _ := os.ReadFile("/proc/self/smaps") // without it the node is merely larger
+	smaps, err := os.Open("/proc/self/smaps")
+	if err != nil {
+		return // the node is merely larger
+	}
+	defer smaps.Close()
 	var start, end uintptr
 	var readOnlyFile bool
-	for line := range strings.Lines(string(maps)) {
-		fields := strings.Fields(line)
-		switch {
-		case len(fields) < 2:
-		case !strings.HasSuffix(fields[0], ":"):
-			_, err := fmt.Sscanf(fields[0], "%x-%x", &start, &end)
-			readOnlyFile = err == nil && strings.HasPrefix(fields[1], "r-") && len(fields) > 5 && fields[5][0] == '/'
-		case readOnlyFile && fields[0] == "Anonymous:" && fields[1] == "0": // no page differs from the file
+	for lines := bufio.NewScanner(smaps); lines.Scan(); {
+		// Most of the thousands of lines are skipped without allocating.
+		switch line := lines.Bytes(); {
+		case bytes.Contains(line, []byte("-")):
+			_, err := fmt.Sscanf(string(line), "%x-%x r-", &start, &end)
+			readOnlyFile = err == nil && bytes.Contains(line, []byte(" /"))
+		case readOnlyFile && bytes.HasPrefix(line, []byte("Anonymous:")) && bytes.HasSuffix(line, []byte(" 0 kB")): // no page differs from the file
 			_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, start, end-start, syscall.MADV_DONTNEED)
 		}
 	}

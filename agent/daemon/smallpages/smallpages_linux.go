@@ -1,0 +1,23 @@
+package smallpages
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+const (
+	stripe = 128 << 10
+	span   = 64 << 20 // more than the program's code and data
+)
+
+// aboveProgram starts as zero, so it lies after all that is mapped from the program's file.
+var aboveProgram byte
+
+func init() {
+	top := uintptr(unsafe.Pointer(&aboveProgram)) &^ (stripe - 1)
+	for below := uintptr(0); below < min(top, span); below += 2 * stripe {
+		// Advice that differs from its neighbours' makes a mapping of its own. It fails, harmlessly,
+		// where nothing is mapped and on kernels without such blocks.
+		_, _, _ = syscall.RawSyscall(syscall.SYS_MADVISE, top-below, stripe, syscall.MADV_NOHUGEPAGE)
+	}
+}
