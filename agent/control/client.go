@@ -34,6 +34,8 @@ func NewClient(socket string) *Client {
 		switch {
 		case err == nil || ctx.Err() != nil:
 			return conn, err
+		case errors.Is(err, errLongPath):
+			return nil, fmt.Errorf("%w at %w", ErrNoAgent, err)
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("%w at %s: permission denied; join the group that owns the socket", ErrNoAgent, socket)
 		default:

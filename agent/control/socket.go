@@ -8,10 +8,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // ErrTaken means that a socket's path belongs to another agent, or to a file of another kind.
 var ErrTaken = errors.New("the control socket's path is taken")
+
+var errLongPath = errors.New("the path is too long for a socket; set control to a shorter one")
 
 // Listen makes a socket for its owner and group, in place of any that a dead agent left.
 func Listen(path string) (net.Listener, error) {
@@ -71,5 +74,9 @@ func byShortName[T any](path string, use func(name string) (T, error)) (result T
 		return result, err
 	}
 	defer dir.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)))
+	name := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))
+	if len(name) > longest || runtime.GOOS != "linux" {
+		return result, fmt.Errorf("%s: %w", path, errLongPath)
+	}
+	return use(name)
 }

@@ -85,6 +85,7 @@ func TestBadRequestsAreRefusedClearly(t *testing.T) {
 	} {
 		p.prints(2, script, complaint)
 	}
+	p.prints(1, "dipper status --socket "+strings.Repeat("long", 30), "too long for a socket; set control")
 
 	web := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("unix", p.socket)
