@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +34,7 @@ type testbedFlags struct {
 	overrides    *[]string
 	capture      *string
 	asJSON       *bool
+	agent        string
 	seed         uint64
 	length, wait time.Duration
 }
@@ -54,9 +54,13 @@ emulated in agent processes of their own, or real. With no scenario it is the de
 	cmd.Flags().Uint64Var(&f.seed, "seed", 1, "the seed for placement, shadowing, flows and attackers")
 	cmd.Flags().DurationVar(&f.length, "for", 0, "how long flows run (default the scenario's duration)")
 	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute, "how long to wait for real nodes before starting without them")
+	cmd.Flags().StringVar(&f.agent, "agent", "", "run emulated nodes with `PROGRAM`, such as another build of dipper (default this one)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("for") && f.length < time.Millisecond {
 			return &input.Error{File: "--for", Problem: "the run would be over before it began", Remedy: "give a length such as 60s"}
+		}
+		if err := f.findAgent(); err != nil {
+			return err
 		}
 		s, err := f.load(append(args, demoScenario)[0], cmd.ErrOrStderr())
 		if err != nil {
@@ -107,7 +111,7 @@ func (f *testbedFlags) run(ctx context.Context, s *scenario.Scenario, story io.W
 		return nil, err
 	}
 	o := rehearsal.Options{Options: testbed.Options{
-		Seed: f.seed, Network: settings.Network, Wait: f.wait, Story: story, Agent: supervisedAgent,
+		Seed: f.seed, Network: settings.Network, Wait: f.wait, Story: story, Agent: f.supervisedAgent,
 		Log: slog.New(slog.NewTextHandler(story, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
 	if err := f.readKeys(s, &o); err != nil {
@@ -166,10 +170,17 @@ func (f *testbedFlags) readKeys(s *scenario.Scenario, o *rehearsal.Options) (err
 	return err
 }
 
-func supervisedAgent(nodeFile string) *exec.Cmd {
-	self, err := os.Executable()
-	cmd := exec.Command(self, "agent", "--supervised", "-c", nodeFile)
-	cmd.Err = cmp.Or(err, cmd.Err)
+func (f *testbedFlags) findAgent() (err error) {
+	if f.agent == "" {
+		f.agent, err = os.Executable()
+	} else if _, err = exec.LookPath(f.agent); err != nil {
+		err = &input.Error{File: "--agent", Problem: err.Error(), Remedy: "name a build of dipper, or a script that runs one"}
+	}
+	return err
+}
+
+func (f *testbedFlags) supervisedAgent(nodeFile string) *exec.Cmd {
+	cmd := exec.Command(f.agent, "agent", "--supervised", "-c", nodeFile)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that Ctrl-C leaves the order of stopping to the testbed
 	return cmd
 }
