@@ -9,13 +9,21 @@ import (
 	"github.com/dipper-radio/dipper/agent/control"
 	"github.com/dipper-radio/dipper/agent/message"
 	"github.com/dipper-radio/dipper/agent/ping"
+	"github.com/dipper-radio/dipper/hal"
 )
 
+const listenEvery = 2 * time.Second
+
+// serveApplications takes a nil listener if the disk has refused the socket, and keeps trying.
 func serveApplications(listener net.Listener) Service {
 	return func(ctx context.Context, n *Node) error {
 		pings := ping.Start(n.Agent)
-		if listener == nil {
-			return nil // the node answers pings, but confirms no message that nobody could read
+		// Meanwhile the node answers pings, but confirms no message that nobody could read.
+		for listener == nil {
+			if over := hal.Sleep(ctx, listenEvery) != nil; over {
+				return nil
+			}
+			listener, _ = control.Listen(string(n.Settings.Control)) // the first failure is logged
 		}
 		messages := message.Start(n.Agent)
 		defer messages.Close()

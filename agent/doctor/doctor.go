@@ -13,6 +13,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/control"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/state"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -89,6 +90,9 @@ func (e *exam) checkAgent(ctx context.Context) (radioFree bool) {
 	switch {
 	case errors.Is(syscall.Access(socket, uint32(write)), fs.ErrPermission):
 		e.fault("agent", "this user may not use "+socket, "run: sudo adduser $USER "+ServiceUser+", and log in again")
+		return false
+	case errors.Is(err, control.ErrNoAgent) && state.InUse(string(e.Node.State)):
+		e.fault("agent", "it runs, but has no control socket at "+socket, "set control to a place that it can write to, and "+restart)
 		return false
 	case errors.Is(err, control.ErrNoAgent):
 		e.ok("agent", "not running")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"net"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/backhaul/mosquitto"
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/doctor"
+	"github.com/dipper-radio/dipper/agent/state"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/spibus"
 	"github.com/dipper-radio/dipper/hal/sx127x"
@@ -134,6 +136,20 @@ func TestTheRadioAndItsChannel(t *testing.T) {
 		p.OpenRadio = func() (hal.Radio, func(), error) { return nil, nil, errors.New("no SX127x answers") }
 		finds(t, p, `FAULT radio no SX127x answers.*wiringPi.*SX1262`)
 	})
+}
+
+func TestTheRadioIsLeftToAnAgentThatHasNoSocket(t *testing.T) {
+	p, _ := patient(t, nil)
+	held, err := state.Open(string(p.Node.State), slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	p.OpenRadio = func() (hal.Radio, func(), error) {
+		t.Error("the radio was opened")
+		return nil, nil, syscall.EBUSY
+	}
+	finds(t, p, "FAULT agent it runs, but has no control socket")
 }
 
 func TestTheBroker(t *testing.T) {

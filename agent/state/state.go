@@ -19,6 +19,10 @@ import (
 const (
 	suffix     = ".state"
 	retryEvery = 30 * time.Second
+
+	// mendedAfter is how long writes must work for a fault to be over. A full disk takes a few
+	// each time that the outbox gives up old events.
+	mendedAfter = 10 * time.Minute
 )
 
 // ErrInUse means that another agent holds the directory.
@@ -36,6 +40,7 @@ type Dir struct {
 	files   map[string][]byte
 	unsaved map[string]bool
 	faults  map[string]error // by the name of what could not be written
+	failed  time.Time        // of the latest failure, or zero once the disk is mended
 
 	changed chan struct{}
 	closing chan struct{}
@@ -58,6 +63,16 @@ func Open(path string, log *slog.Logger) (*Dir, error) {
 	d.load()
 	go d.saveInBackground()
 	return d, nil
+}
+
+// InUse reports whether an agent holds a directory.
+func InUse(path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	return errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
 // acquire locks the directory itself, which works on a full or read-only disk too.
@@ -185,16 +200,18 @@ func (d *Dir) writeOne(name string) error {
 // one warning when it fails and one notice when it works again.
 func (d *Dir) Wrote(writer string, err error) {
 	d.mu.Lock()
-	before := len(d.faults)
+	before := d.failed
 	if delete(d.faults, writer); err != nil {
-		d.faults[writer] = err
+		d.faults[writer], d.failed = err, time.Now()
+	} else if len(d.faults) == 0 && time.Since(d.failed) >= mendedAfter {
+		d.failed = time.Time{}
 	}
-	after := len(d.faults)
+	after := d.failed
 	d.mu.Unlock()
 	switch {
-	case before == 0 && after > 0:
+	case before.IsZero() && !after.IsZero():
 		d.log.Warn("cannot write to the disk; the node carries on from memory", "error", err)
-	case before > 0 && after == 0:
+	case !before.IsZero() && after.IsZero():
 		d.log.Info("the disk works again")
 	}
 }

@@ -94,6 +94,13 @@ func TestBrokenDiskIsMentionedOnceAndCaughtUpWith(t *testing.T) {
 		if err != nil || saved[0] != 4 || dir.Fault() != nil {
 			t.Errorf("the disk holds %v (%v), and the fault is %v", saved, err, dir.Fault())
 		}
+		for range 20 {
+			dir.Wrote("outbox", errors.New("full again"))
+			time.Sleep(time.Minute)
+			dir.Wrote("outbox", nil)
+		}
+		time.Sleep(10 * time.Minute)
+		dir.Wrote("outbox", nil)
 		dir.Close()
 		if text := log.String(); strings.Count(text, "\n") != 2 || !strings.Contains(text, "works again") {
 			t.Errorf("logged %s", text)

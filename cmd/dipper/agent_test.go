@@ -109,6 +109,14 @@ func TestBrokenDiskIsMentionedOnceAndRelayingGoesOn(t *testing.T) {
 	}
 }
 
+func TestControlSocketComesOnceTheDiskAllowsIt(t *testing.T) {
+	t.Parallel()
+	p := newFleet(t, 1, "")[0]
+	p.launch("touch state; exec dipper agent 2>log")
+	p.run(0, "until grep -qs 'no control socket' log; do sleep 0.1; done; rm state")
+	p.await("the agent answers", func(control.Status) bool { return true })
+}
+
 func TestEverySignalStopsTheAgentInGoodOrder(t *testing.T) {
 	t.Parallel()
 	p := newFleet(t, 1, "")[0]
