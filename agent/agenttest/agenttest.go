@@ -30,14 +30,14 @@ type Node struct {
 	*agent.Agent // nil until started
 	Port         *virtual.BenchPort
 	Bench        *virtual.Bench
+	Template     *config.Template
 
 	// Config is what the next start uses. Each start gets a new limiter.
 	Config agent.Config
 
-	tb       testing.TB
-	template *config.Template
-	mu       sync.Mutex
-	records  []event.Record
+	tb      testing.TB
+	mu      sync.Mutex
+	records []event.Record
 }
 
 // Line prepares nodes 1 to n, each of which reaches only the one before it and the one after.
@@ -50,7 +50,7 @@ func Line(tb testing.TB, n int, settings *config.Settings) []*Node {
 	bench := virtual.NewBench(template.Emission.Profile)
 	var nodes []*Node
 	for i, port := range bench.Line(n) {
-		node := &Node{Port: port, Bench: bench, tb: tb, template: template}
+		node := &Node{Port: port, Bench: bench, tb: tb, Template: template}
 		node.Config = agent.Config{
 			Mesh: template.Mesh(), Radio: event.Emulated, Report: node.keep,
 			Open: func() (hal.Radio, error) { return virtual.NewRadio(port, template.Setup()), nil },
@@ -64,7 +64,7 @@ func Line(tb testing.TB, n int, settings *config.Settings) []*Node {
 // Start boots the node, which runs until it is closed or the test ends.
 func (n *Node) Start() *agent.Agent {
 	n.tb.Helper()
-	n.Config.Mesh.Limiter = n.template.Mesh().Limiter
+	n.Config.Mesh.Limiter = n.Template.Mesh().Limiter
 	a, err := agent.Start(n.Config)
 	if err != nil {
 		n.tb.Fatal(err)

@@ -17,18 +17,11 @@ import (
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // dissect returns the fields that tshark finds, one frame a line.
 func dissect(t *testing.T, pcap string, fields ...string) string {
 	t.Helper()
 	plugin := filepath.Join(t.TempDir(), "dipper.lua")
-	must(t, os.WriteFile(plugin, []byte(capture.Dissector), 0o600))
+	testenv.Must(t, os.WriteFile(plugin, []byte(capture.Dissector), 0o600))
 	args := []string{"-n", "-X", "lua_script:" + plugin, "-r", pcap, "-T", "fields", "-E", "separator=|"}
 	for _, field := range fields {
 		args = append(args, "-e", field)
@@ -47,7 +40,7 @@ func TestTsharkReadsEveryKindOfFrame(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "air.pcap")
 	file, err := capture.Create(path)
-	must(t, err)
+	testenv.Must(t, err)
 	sealer, want := frame.NewSealer(frame.Key{1}, 7, frame.BootID{0xAB}, nil), ""
 	for kind := frame.KindBeacon; kind <= frame.KindAck; kind++ {
 		sealed := sealer.Seal(kind, 300, nil, make([]byte, kind-1))
@@ -61,7 +54,7 @@ func TestTsharkReadsEveryKindOfFrame(t *testing.T) {
 	file.Add(capture.Frame{Time: time.Unix(0, 0), Node: 7, Direction: capture.Damaged})
 	file.Add(capture.Frame{Time: time.Unix(0, 0), Node: 7, Direction: capture.Received, Data: []byte{0x41}})
 	want += "frame damaged at node 7||||||\nforeign received at node 7||||||\n"
-	must(t, file.Close())
+	testenv.Must(t, file.Close())
 
 	got := dissect(t, path, "_ws.col.Info", "dipper.from", "dipper.to", "dipper.counter", "dipper.boot", "dipper.tag", "_ws.lua.error")
 	if got != want {
@@ -78,16 +71,16 @@ func TestATapRecordsBothDirections(t *testing.T) {
 	setup := hal.Setup{Profile: hal.LoRaProfile(7, 500*hal.KHz), Channel: 903 * hal.MHz, Power: 14}
 	synctest.Test(t, func(t *testing.T) {
 		tap, err := capture.NewTap(path, 5, setup)
-		must(t, err)
+		testenv.Must(t, err)
 		bench := virtual.NewBench(setup.Profile)
 		node, err := tap.Wrap(func() (hal.Radio, error) { return virtual.NewRadio(bench.Port(), setup), nil })()
-		must(t, err)
-		must(t, virtual.NewRadio(bench.Port(), setup).Transmit(t.Context(), []byte("in")))
+		testenv.Must(t, err)
+		testenv.Must(t, virtual.NewRadio(bench.Port(), setup).Transmit(t.Context(), []byte("in")))
 		_, _, err = node.Receive(time.Second)
-		must(t, err)
-		must(t, node.Tune(2440*hal.MHz))
-		must(t, node.Transmit(t.Context(), []byte("out")))
-		must(t, tap.Close())
+		testenv.Must(t, err)
+		testenv.Must(t, node.Tune(2440*hal.MHz))
+		testenv.Must(t, node.Transmit(t.Context(), []byte("out")))
+		testenv.Must(t, tap.Close())
 	})
 	got := dissect(t, path, "dipper_radio.direction", "dipper_radio.node", "dipper_radio.frequency",
 		"dipper_radio.airtime", "dipper_radio.level", "dipper_radio.power")
@@ -102,11 +95,11 @@ func FuzzDissector(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		path := filepath.Join(t.TempDir(), "air.pcap")
 		file, err := capture.Create(path)
-		must(t, err)
+		testenv.Must(t, err)
 		for length := range min(len(data), hal.MaxFrame) + 1 {
 			file.Add(capture.Frame{Time: time.Unix(0, 0), Node: 7, Data: data[:length]})
 		}
-		must(t, file.Close())
+		testenv.Must(t, file.Close())
 		if faults := strings.Trim(dissect(t, path, "_ws.lua.error", "_ws.malformed"), "|\n"); faults != "" {
 			t.Error(faults)
 		}

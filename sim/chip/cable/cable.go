@@ -88,13 +88,6 @@ func (c *Cable) UnplugAfter(n int) {
 	c.cutAfter = n
 }
 
-// Plugged reports whether the device has power.
-func (c *Cable) Plugged() bool {
-	c.power.Lock()
-	defer c.power.Unlock()
-	return c.stop != nil
-}
-
 // Reset restarts the device, while the host keeps its port.
 func (c *Cable) Reset() {
 	c.power.Lock()

@@ -27,8 +27,8 @@ func connect(t *testing.T, from, to *node) {
 func (s Subject) Relays(t *testing.T, interval time.Duration) {
 	s.within(t, func(t *testing.T) {
 		const packets, enough = 200, 198
-		nodes, template := s.line(t, 3)
-		start(t, nodes, template)
+		nodes := s.line(t, 3)
+		start(t, nodes)
 		first, last := nodes[0], nodes[2]
 		connect(t, first, last)
 		for number := range byte(packets) {
@@ -43,7 +43,7 @@ func (s Subject) Relays(t *testing.T, interval time.Duration) {
 		}
 		for _, n := range nodes {
 			if n.reported(jam.Jammed) || n.reported(jam.RadioFault) {
-				t.Errorf("node %d reported %v", n.ID(), n.states)
+				t.Errorf("node %d reported %v", n.ID(), n.states())
 			}
 		}
 	})
@@ -53,8 +53,8 @@ func (s Subject) Relays(t *testing.T, interval time.Duration) {
 // limit, and then report that it is gone.
 func (s Subject) NoticesJammer(t *testing.T, limit time.Duration) {
 	s.within(t, func(t *testing.T) {
-		nodes, template := s.line(t, 2)
-		start(t, nodes, template)
+		nodes := s.line(t, 2)
+		start(t, nodes)
 		victim, other := nodes[0], nodes[1]
 		connect(t, victim, other)
 		time.Sleep(limit) // it learns the quiet channel
@@ -62,12 +62,12 @@ func (s Subject) NoticesJammer(t *testing.T, limit time.Duration) {
 			t.Fatal("it reported a jammer before there was one")
 		}
 		began := time.Now()
-		victim.port.Jam(-50)
+		victim.Port.Jam(-50)
 		if !eventually(limit, func() bool { return victim.reported(jam.Jammed) }) {
 			t.Fatalf("it did not report the jammer within %v", limit)
 		}
 		t.Logf("it reported the jammer after %v", time.Since(began))
-		victim.port.StopJam()
+		victim.Port.StopJam()
 		if !eventually(patience, func() bool { return victim.reportsNow(jam.Clear) }) {
 			t.Error("it did not report the jammer's end")
 		}
@@ -84,12 +84,12 @@ func (s Subject) Outlasts(t *testing.T, fault Fault) {
 			rounds    = 8    // of packets in each recovery time
 			mostCalls = 2000 // to the driver in a second; more is spinning
 		)
-		nodes, template := s.line(t, 2)
+		nodes := s.line(t, 2)
 		victim, peer := nodes[0], nodes[1]
 		if fault.AtStart {
 			victim.Inject(fault.Name)
 		}
-		start(t, nodes, template)
+		start(t, nodes)
 		if !fault.AtStart {
 			connect(t, victim, peer)
 			connect(t, peer, victim)
@@ -124,7 +124,7 @@ func (s Subject) Outlasts(t *testing.T, fault Fault) {
 		t.Logf("packets flowed again after %v", time.Since(ended))
 
 		if victim.reported(jam.RadioFault) == fault.Silent || victim.reportsNow(jam.RadioFault) {
-			t.Errorf("the node reported %v", victim.states)
+			t.Errorf("the node reported %v", victim.states())
 		}
 		if victim.reported(jam.Jammed) || peer.reported(jam.Jammed) {
 			t.Error("the fault was taken for jamming")
@@ -138,7 +138,7 @@ func awaitFrame(t *testing.T, from, to *node) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		from.offer(to, greeting)
 		for next := time.Now().Add(time.Second); time.Now().Before(next); time.Sleep(200 * time.Microsecond) {
-			if to.port.Sense().Receiving {
+			if to.Port.Sense().Receiving {
 				return
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dipper-radio/dipper/agent"
+	"github.com/dipper-radio/dipper/agent/agenttest"
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
 	"github.com/dipper-radio/dipper/agent/event"
@@ -20,6 +20,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/radiotest"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
 
@@ -61,44 +62,33 @@ func (s Subject) within(t *testing.T, test func(*testing.T)) {
 
 // node is an agent with all that the test knows of it.
 type node struct {
-	*agent.Agent
+	*agenttest.Node
 	Device
-	port  *virtual.BenchPort
 	calls atomic.Int64 // to the driver
 
 	mu        sync.Mutex
-	states    []jam.State
 	delivered map[byte]bool // by the packet's number
 }
 
 // line attaches devices, of which each reaches only its neighbours. It starts no agent.
-func (s Subject) line(t *testing.T, length int) ([]*node, *config.Template) {
+func (s Subject) line(t *testing.T, length int) (nodes []*node) {
 	var settings config.Settings
 	document, err := yamldoc.Parse("subject", []byte("radio: "+s.Radio), nil)
-	must(t, err)
-	must(t, document.Decode(&settings))
-	template, err := settings.Template()
-	must(t, err)
-	var nodes []*node
-	for _, port := range virtual.NewBench(template.Emission.Profile).Line(length) {
-		nodes = append(nodes, &node{
-			Device: s.Attach(t, port, template.Setup()), port: port,
-			delivered: map[byte]bool{},
-		})
+	testenv.Must(t, err)
+	testenv.Must(t, document.Decode(&settings))
+	for _, place := range agenttest.Line(t, length, &settings) {
+		n := &node{Node: place, Device: s.Attach(t, place.Port, place.Template.Setup()), delivered: map[byte]bool{}}
+		n.Config.Open = n.openCounted
+		nodes = append(nodes, n)
 	}
-	return nodes, template
+	return nodes
 }
 
-// start runs agents numbered from 1. When the test ends they must leave their radios asleep.
-func start(t *testing.T, nodes []*node, template *config.Template) {
-	for i, n := range nodes {
-		settings := template.Mesh()
-		settings.ID, settings.Key, settings.Seed = frame.NodeID(i+1), frame.Key{1}, uint64(i+1)
-		var err error
-		n.Agent, err = agent.Start(agent.Config{Mesh: settings, Open: n.openCounted, Radio: event.Emulated, Report: n.note})
-		must(t, err)
+// start runs the agents. When the test ends they must leave their radios asleep.
+func start(t *testing.T, nodes []*node) {
+	for _, n := range nodes {
 		var listening sync.WaitGroup
-		packets := n.Listen(frame.FlowPort)
+		packets := n.Start().Listen(frame.FlowPort)
 		listening.Go(func() { n.take(t, packets) })
 		t.Cleanup(func() {
 			n.Close()
@@ -110,24 +100,18 @@ func start(t *testing.T, nodes []*node, template *config.Template) {
 	}
 }
 
-func (n *node) note(r event.Record) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if channel, ok := r.Event.(*event.Channel); ok {
-		n.states = append(n.states, channel.State)
+func (n *node) states() (states []jam.State) {
+	for _, channel := range agenttest.Events[*event.Channel](n.Node) {
+		states = append(states, channel.State)
 	}
+	return states
 }
 
-func (n *node) reported(state jam.State) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Contains(n.states, state)
-}
+func (n *node) reported(state jam.State) bool { return slices.Contains(n.states(), state) }
 
 func (n *node) reportsNow(state jam.State) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return len(n.states) > 0 && n.states[len(n.states)-1] == state
+	states := n.states()
+	return len(states) > 0 && states[len(states)-1] == state
 }
 
 // payload is long enough to need several packets on a radio that fragments.
@@ -198,11 +182,4 @@ func eventually(limit time.Duration, holds func() bool) bool {
 		}
 	}
 	return true
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

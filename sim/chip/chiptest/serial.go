@@ -14,8 +14,8 @@ import (
 // Converses has two nodes exchange packets of several sizes. It is brief enough for real time.
 func (s Subject) Converses(t *testing.T) {
 	s.within(t, func(t *testing.T) {
-		nodes, template := s.line(t, 2)
-		start(t, nodes, template)
+		nodes := s.line(t, 2)
+		start(t, nodes)
 		for number := range byte(4) {
 			from, to := nodes[number%2], nodes[1-number%2]
 			passes := func() bool { // a loaded machine can make both agents miss their timeouts

@@ -10,6 +10,7 @@ import (
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/bridge"
 	"github.com/dipper-radio/dipper/hal/radiotest"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/uart"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/chip/cable"
@@ -30,9 +31,9 @@ type attacher func(t *testing.T, board string, port virtual.Port, setup hal.Setu
 func flashed(t *testing.T, board string, port virtual.Port) *nrf5.Board {
 	t.Helper()
 	image, err := os.ReadFile(imagePath(t, board))
-	must(t, err)
+	testenv.Must(t, err)
 	b, err := nrf5.New(board, string(image), port, func(err error) { t.Errorf("%s %v", board, err) })
-	must(t, err)
+	testenv.Must(t, err)
 	return b
 }
 
@@ -40,7 +41,7 @@ func plugIn(t *testing.T, board string, port virtual.Port, setup hal.Setup) rig 
 	t.Helper()
 	b := flashed(t, board, port)
 	c := cable.New(b)
-	must(t, c.Plug())
+	testenv.Must(t, c.Plug())
 	t.Cleanup(c.Unplug)
 	return rig{b, c, bridge.Opener(c.Dial, setup)}
 }
@@ -49,7 +50,7 @@ func onPty(t *testing.T, board string, port virtual.Port, setup hal.Setup) rig {
 	t.Helper()
 	b, path := flashed(t, board, port), filepath.Join(t.TempDir(), "ttyACM0")
 	c := cable.OnPty(b, path)
-	must(t, c.Plug())
+	testenv.Must(t, c.Plug())
 	t.Cleanup(c.Unplug)
 	return rig{b, c, bridge.Opener(uart.Path(path).Dial, setup)}
 }

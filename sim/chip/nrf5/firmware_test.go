@@ -14,6 +14,7 @@ import (
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/bridge"
 	"github.com/dipper-radio/dipper/hal/radiotest"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/uart"
 	"github.com/dipper-radio/dipper/hal/virtual"
 )
@@ -31,7 +32,7 @@ func alone(t *testing.T, board string, setup hal.Setup, test func(*testing.T, ri
 func (r rig) opened(t *testing.T) hal.Radio {
 	t.Helper()
 	radio, err := r.open()
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { radio.Close() })
 	return radio
 }
@@ -46,7 +47,7 @@ func TestPowerRoundsDownToTheChipsSteps(t *testing.T) {
 			setup.Power = asked
 			alone(t, board, setup, func(t *testing.T, r rig, port *virtual.BenchPort) {
 				radio := r.opened(t)
-				must(t, radio.Transmit(t.Context(), radiotest.Frame(1)))
+				testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(1)))
 				if sent, stated := port.Sent().Last.Power, radio.Capabilities().Power; sent != steps[i%2] || stated != sent {
 					t.Errorf("%s, asked for %v, states %v and sends with %v", board, asked, stated, sent)
 				}
@@ -98,7 +99,7 @@ func TestBoardSleepsWhenItsHostDies(t *testing.T) {
 	alone(t, "microbit-v1", usualSetup(), func(t *testing.T, r rig, port *virtual.BenchPort) {
 		radio := r.opened(t)
 		_, _, err := radio.Receive(time.Minute)
-		must(t, err)
+		testenv.Must(t, err)
 		before := r.Instructions.Load()
 		if time.Sleep(9 * time.Second); asleep(port) {
 			t.Error("it sleeps too soon")
@@ -144,7 +145,7 @@ func TestFloodedBoardStillAnswers(t *testing.T) {
 			}
 		}()
 		for range 10 {
-			must(t, radio.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame)))
+			testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame)))
 			if reading, err := radio.Sense(); err != nil || !reading.Level.Known() {
 				t.Fatalf("sensing gives %+v, %v", reading, err)
 			}
@@ -169,7 +170,7 @@ func TestLatencyCoversTheLongestAnswer(t *testing.T) {
 				_ = answerer.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame))
 			}
 		}()
-		must(t, asker.Transmit(t.Context(), radiotest.Frame(20)))
+		testenv.Must(t, asker.Transmit(t.Context(), radiotest.Frame(20)))
 		began := time.Now()
 		got, _, err := asker.Receive(time.Second)
 		added := time.Since(began) - setup.Profile.SendTime(hal.MaxFrame)
@@ -192,12 +193,12 @@ func FuzzFirmware(f *testing.F) {
 	f.Fuzz(func(t *testing.T, noise, first, second []byte) {
 		alone(t, "microbit-v1", usualSetup(), func(t *testing.T, r rig, port *virtual.BenchPort) {
 			line, err := r.Dial()
-			must(t, err)
+			testenv.Must(t, err)
 			go func() { _, _ = io.Copy(io.Discard, line) }()
 			time.Sleep(5 * time.Millisecond)
 			wire := bytes.Join([][]byte{framed(listen), noise, framed(first), framed(second)}, nil)
 			_, err = line.Write(wire)
-			must(t, err)
+			testenv.Must(t, err)
 			time.Sleep(uart.WireTime(len(wire)) + 10*time.Millisecond)
 
 			asked := 0
@@ -206,7 +207,7 @@ func FuzzFirmware(f *testing.F) {
 					asked++
 				}
 			}
-			must(t, r.opened(t).Transmit(t.Context(), radiotest.Frame(1)))
+			testenv.Must(t, r.opened(t).Transmit(t.Context(), radiotest.Frame(1)))
 			if sent := port.Sent().Packets; sent < 1 || sent > asked+1 {
 				t.Errorf("it sent %d packets, and was asked for %d", sent, asked+1)
 			}

@@ -30,15 +30,8 @@ var buildFirmware = sync.OnceValue(func() error {
 func imagePath(tb testing.TB, board string) string {
 	tb.Helper()
 	testenv.Program(tb, "arm-none-eabi-gcc")
-	must(tb, buildFirmware())
+	testenv.Must(tb, buildFirmware())
 	return root + "/build/firmware/dipper-bridge-" + board + ".hex"
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 func usualSetup() hal.Setup {

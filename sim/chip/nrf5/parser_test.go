@@ -52,7 +52,7 @@ func FuzzParser(f *testing.F) {
 		run := exec.Command(parser)
 		run.Stdin = bytes.NewReader(wire)
 		replies, err := run.Output()
-		must(t, err)
+		testenv.Must(t, err)
 		var want [][2]byte
 		for _, request := range headers(wire) {
 			if request[0] < 0x40 {

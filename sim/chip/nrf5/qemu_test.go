@@ -21,9 +21,9 @@ func TestMicrobitImageAnswersInQEMU(t *testing.T) {
 		"-M", "microbit", "-display", "none", "-monitor", "none", "-serial", "pty",
 		"-device", "loader,file="+imagePath(t, "microbit-v1"))
 	output, err := qemu.StdoutPipe()
-	must(t, err)
+	testenv.Must(t, err)
 	qemu.Stderr = qemu.Stdout
-	must(t, qemu.Start())
+	testenv.Must(t, qemu.Start())
 	t.Cleanup(func() { _ = qemu.Wait() })
 	first, _ := bufio.NewReader(output).ReadString('\n')
 	pty := regexp.MustCompile(`/dev/\S+`).FindString(first)

@@ -7,6 +7,7 @@ import (
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/radiotest"
 	driver "github.com/dipper-radio/dipper/hal/rnode"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/uart"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/chip/cable"
@@ -16,13 +17,6 @@ import (
 // usualSetup has a frequency whose bytes need escaping: 36 89 CA C0.
 func usualSetup() hal.Setup {
 	return hal.Setup{Profile: hal.RNodeProfile(7, 500*hal.KHz), Channel: 915 * hal.MHz, Power: 14}
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 // rig is a board on a cable.
@@ -35,7 +29,7 @@ type rig struct {
 func plugIn(t *testing.T, board *rnode.Board, setup hal.Setup) rig {
 	t.Helper()
 	c := cable.New(board)
-	must(t, c.Plug())
+	testenv.Must(t, c.Plug())
 	t.Cleanup(c.Unplug)
 	return rig{board, c, driver.Opener(c.Dial, setup)}
 }
@@ -44,7 +38,7 @@ func onPty(t *testing.T, board *rnode.Board, setup hal.Setup) rig {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "ttyUSB0")
 	c := cable.OnPty(board, path)
-	must(t, c.Plug())
+	testenv.Must(t, c.Plug())
 	t.Cleanup(c.Unplug)
 	return rig{board, c, driver.Opener(uart.Path(path).Dial, setup)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/radiotest"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/chip/rnode"
 )
@@ -17,7 +18,7 @@ func opened(t *testing.T, setup hal.Setup, variant rnode.Variant) (hal.Radio, *v
 	t.Helper()
 	port := virtual.NewBench(setup.Profile).Port()
 	radio, err := plugIn(t, rnode.New(port, 1, variant), setup).open()
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { radio.Close() })
 	return radio, port
 }
@@ -25,18 +26,18 @@ func opened(t *testing.T, setup hal.Setup, variant rnode.Variant) (hal.Radio, *v
 func listen(t *testing.T, radio hal.Radio, d time.Duration) {
 	t.Helper()
 	_, _, err := radio.Receive(d)
-	must(t, err)
+	testenv.Must(t, err)
 }
 
 func TestJammingIsNoFaultAndLeavesNoBurstBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		radio, port := opened(t, usualSetup(), rnode.Variant{})
 		for range 20 { // airtime that will leave the reports during the jamming
-			must(t, radio.Transmit(t.Context(), radiotest.Frame(100)))
+			testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(100)))
 		}
 		port.Jam(-50)
 		for range 200 {
-			must(t, radio.Transmit(t.Context(), radiotest.Frame(100)))
+			testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(100)))
 		}
 		port.StopJam()
 		listen(t, radio, time.Minute)
@@ -60,7 +61,7 @@ func TestEveryFrameIsOnTheAirWhenTransmitReturns(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			radio, port := opened(t, usualSetup(), c.variant)
 			for i := range 100 {
-				must(t, radio.Transmit(t.Context(), radiotest.Frame(200)))
+				testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(200)))
 				if sent := port.Sent().Packets; sent != i+1 {
 					t.Fatalf("%s: %d of %d frames were sent", name, sent, i+1)
 				}
@@ -81,7 +82,7 @@ func TestSlowFramesMatchTheProfile(t *testing.T) {
 			setup := usualSetup()
 			setup.Profile = hal.RNodeProfile(c.sf, c.bandwidth)
 			radio, port := opened(t, setup, rnode.Variant{})
-			must(t, radio.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame)))
+			testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame)))
 			listen(t, radio, 10*time.Second)
 			got := port.Sent().Last
 			if w := got.Tuning.Waveform; w != setup.Profile.Waveform() || w.LowRate != c.lowRate || got.Airtime != setup.Profile.Airtime(hal.MaxFrame) {
@@ -97,7 +98,7 @@ func TestPowerIsWhatTheBoardCanDo(t *testing.T) {
 			setup := usualSetup()
 			setup.Power = asked
 			radio, port := opened(t, setup, rnode.Variant{})
-			must(t, radio.Transmit(t.Context(), radiotest.Frame(10)))
+			testenv.Must(t, radio.Transmit(t.Context(), radiotest.Frame(10)))
 			if sent, stated := port.Sent().Last.Power, radio.Capabilities().Power; sent != want || stated != want {
 				t.Errorf("asked for %v, it states %v and sends with %v", asked, stated, sent)
 			}

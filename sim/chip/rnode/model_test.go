@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
+	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/chip/rnode"
 )
@@ -18,7 +19,7 @@ func converse(t *testing.T, port virtual.Port, wire string) string {
 	board := plugIn(t, rnode.New(port, 1, rnode.Variant{}), hal.Setup{})
 	time.Sleep(2 * time.Second)
 	line, err := board.Dial()
-	must(t, err)
+	testenv.Must(t, err)
 	time.AfterFunc(time.Duration(len(wire))*time.Millisecond+3*time.Second, board.Unplug)
 	go func() { _, _ = io.WriteString(line, wire) }()
 	said, _ := io.ReadAll(line)

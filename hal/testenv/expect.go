@@ -14,3 +14,11 @@ func Eventually(tb testing.TB, what string, holds func() bool) {
 		}
 	}
 }
+
+// Must ends the test at an error.
+func Must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
