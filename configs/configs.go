@@ -5,6 +5,7 @@ import (
 	"embed"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -13,29 +14,32 @@ import (
 //go:embed policy.table
 var Policy []byte
 
-//go:embed scenarios
-var scenarios embed.FS
+//go:embed scenarios plans
+var files embed.FS
 
-//go:embed plans
-var plans embed.FS
+// Kind is a sort of built-in file, named in the singular.
+type Kind string
 
-// Plan returns the text of a built-in plan.
-func Plan(name string) (text []byte, found bool) {
-	text, err := plans.ReadFile("plans/" + name + ".yaml")
+// The kinds that commands take by name.
+const (
+	Scenario Kind = "scenario"
+	Plan     Kind = "plan"
+)
+
+func (k Kind) path(name string) string { return string(k) + "s/" + name + ".yaml" }
+
+// Text returns a built-in file.
+func (k Kind) Text(name string) (text []byte, found bool) {
+	text, err := files.ReadFile(k.path(name))
 	return text, err == nil
 }
 
-// Scenario returns the text of a built-in scenario.
-func Scenario(name string) (text []byte, found bool) {
-	text, err := scenarios.ReadFile("scenarios/" + name + ".yaml")
-	return text, err == nil
-}
-
-// Scenarios lists the built-in scenarios in alphabetical order.
-func Scenarios() []string {
-	names, _ := fs.Glob(scenarios, "scenarios/*.yaml") // only a bad pattern fails
+// Names lists the built-in files in alphabetical order.
+func (k Kind) Names() []string {
+	names, _ := fs.Glob(files, k.path("*")) // only a bad pattern fails
 	for i, name := range names {
 		names[i] = strings.TrimSuffix(path.Base(name), ".yaml")
 	}
+	slices.Sort(names)
 	return names
 }

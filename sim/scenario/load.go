@@ -14,20 +14,25 @@ import (
 // Load reads and checks a file, or else the built-in scenario of that name.
 // Overrides have the form a.b.0.c=VALUE.
 func Load(name string, overrides []string) (*Scenario, error) {
-	// A directory of results may well be named after its scenario.
-	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
-		if text, builtIn := configs.Scenario(name); builtIn {
-			return Parse(name, text, overrides)
-		}
-		if !strings.ContainsAny(name, "./") {
-			return nil, &input.Error{File: name, Problem: "there is no such file or built-in scenario", Remedy: yamldoc.Suggest(name, configs.Scenarios())}
-		}
-	}
-	text, err := input.ReadAll(name, yamldoc.MaxFileSize)
+	text, err := Find(configs.Scenario, name)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(name, text, overrides)
+}
+
+// Find returns the text of a file, or else of the built-in one of that name.
+func Find(kind configs.Kind, name string) ([]byte, error) {
+	// A directory of results may well be named after its scenario.
+	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		if text, builtIn := kind.Text(name); builtIn {
+			return text, nil
+		}
+		if !strings.ContainsAny(name, "./") {
+			return nil, &input.Error{File: name, Problem: "there is no such file or built-in " + string(kind), Remedy: yamldoc.Suggest(name, kind.Names())}
+		}
+	}
+	return input.ReadAll(name, yamldoc.MaxFileSize)
 }
 
 // Parse is [Load] for text that is already in memory.

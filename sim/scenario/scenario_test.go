@@ -43,7 +43,7 @@ func checkReadsBack(t *testing.T, s *scenario.Scenario) {
 }
 
 func TestBuiltInsLoadAndReadBack(t *testing.T) {
-	for _, name := range configs.Scenarios() {
+	for _, name := range configs.Scenario.Names() {
 		checkReadsBack(t, load(t, name))
 	}
 }
@@ -129,7 +129,7 @@ func TestNames(t *testing.T) {
 	t.Chdir(t.TempDir())
 	_, err := scenario.Load("hoels", nil)
 	wantError(t, err, `did you mean "holes"?`)
-	text, _ := configs.Scenario("europe")
+	text, _ := configs.Scenario.Text("europe")
 	if err := errors.Join(os.Mkdir("holes", 0o700), os.WriteFile("speed", text, 0o600)); err != nil {
 		t.Fatal(err)
 	}
@@ -139,8 +139,8 @@ func TestNames(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, name := range configs.Scenarios() {
-		text, _ := configs.Scenario(name)
+	for _, name := range configs.Scenario.Names() {
+		text, _ := configs.Scenario.Text(name)
 		f.Add(text, "jammers.0.kind=pulse")
 	}
 	f.Fuzz(func(t *testing.T, text []byte, override string) {

@@ -4,17 +4,13 @@ package plan
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
-	"github.com/dipper-radio/dipper/agent/input"
 	part "github.com/dipper-radio/dipper/agent/plan"
 	"github.com/dipper-radio/dipper/configs"
 	"github.com/dipper-radio/dipper/sim/scenario"
@@ -58,12 +54,7 @@ type stage struct {
 
 // Load reads a file, or else the built-in plan of that name. Overrides have the form a.b.0.c=VALUE.
 func Load(name string, overrides []string) (*Plan, error) {
-	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
-		if text, builtIn := configs.Plan(name); builtIn {
-			return Parse(name, text, overrides)
-		}
-	}
-	text, err := input.ReadAll(name, yamldoc.MaxFileSize)
+	text, err := scenario.Find(configs.Plan, name)
 	if err != nil {
 		return nil, err
 	}

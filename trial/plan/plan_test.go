@@ -115,7 +115,7 @@ func TestForecastFindsTheStretchThatDoesNotFit(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	europe, _ := configs.Plan("europe")
+	europe, _ := configs.Plan.Text("europe")
 	f.Add(europe)
 	f.Add([]byte(afternoon))
 	f.Fuzz(func(t *testing.T, text []byte) {
