@@ -21,10 +21,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/doctor"
 	"github.com/dipper-radio/dipper/agent/state"
 	"github.com/dipper-radio/dipper/hal"
-	"github.com/dipper-radio/dipper/hal/spibus"
-	"github.com/dipper-radio/dipper/hal/sx127x"
 	"github.com/dipper-radio/dipper/hal/virtual"
-	"github.com/dipper-radio/dipper/sim/chip"
 )
 
 const (
@@ -66,8 +63,8 @@ func patient(t *testing.T, files fstest.MapFS, settings ...string) (doctor.Patie
 		Node: node, Template: template,
 		Host: doctor.Host{Files: pi, Account: doctor.Account{Name: "pi", ID: userID, Groups: []int{deviceGroup}}},
 		OpenRadio: func() (hal.Radio, func(), error) {
-			radio, err := spibus.Opener(chip.NewSX127x(antenna).Claim, sx127x.New, template.Setup())()
-			return radio, func() { _ = radio.Close() }, err
+			radio := virtual.NewRadio(antenna, template.Setup())
+			return radio, func() { _ = radio.Close() }, nil
 		},
 	}, antenna
 }

@@ -34,8 +34,8 @@ type Account struct {
 // whoever asks.
 func ThisHost(node *config.Node) Host {
 	h := Host{Files: os.DirFS("/"), Account: Account{Name: cmp.Or(os.Getenv("USER"), "$USER"), ID: os.Getuid()}}
-	groups, _ := os.Getgroups() // the primary one is left
-	h.Account.Groups = append(groups, os.Getgid())
+	h.Account.Groups, _ = os.Getgroups() // the primary one is left
+	h.Account.Groups = append(h.Account.Groups, os.Getgid())
 	if service, err := user.Lookup(ServiceUser); err == nil && node.Control == config.SystemSocket {
 		h.Account = Account{Name: ServiceUser}
 		h.Account.ID, _ = strconv.Atoi(service.Uid) // ids are numbers on Unix

@@ -32,10 +32,9 @@ type channel struct {
 	bannedUntil time.Duration
 }
 
-const (
-	loudAbove    hal.DB = 5
-	lastingAfter        = 48 // slots, which outlasts a quick sweep
-)
+const loudAbove hal.DB = 5
+
+const lastingAfter = 48 // slots, which outlasts a quick sweep
 
 // loudLevel is relative to the best channel, so a noisy site or a jammer on all of them leaves some.
 func (a *adaptive) loudLevel() hal.DBm {

@@ -70,9 +70,9 @@ func (q *Queue) Add(now time.Duration, packet *frame.Packet) *Packet {
 	} else {
 		p = new(Packet)
 	}
-	trail, note, payload := p.Trail[:0], p.Note[:0], p.Payload[:0]
+	trail, note, payload := append(p.Trail[:0], packet.Trail...), append(p.Note[:0], packet.Note...), append(p.Payload[:0], packet.Payload...)
 	*p = Packet{Packet: *packet, Since: now, Expires: now + packet.Life}
-	p.Trail, p.Note, p.Payload = append(trail, packet.Trail...), append(note, packet.Note...), append(payload, packet.Payload...)
+	p.Trail, p.Note, p.Payload = trail, note, payload
 	q.packets = append(q.packets, p)
 	return p
 }

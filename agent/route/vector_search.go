@@ -75,11 +75,12 @@ func (v *Vector) Search(now time.Duration, to frame.NodeID) time.Duration {
 		d.tries = 0 // nobody has been waiting
 	}
 	r := request{via: frame.Everyone, seq: d.bound.seq, fresh: d.bound.metric != unreachable, hops: 1, ttl: frame.MaxHops}
-	if d.tries == 0 {
+	switch d.tries {
+	case 0:
 		if r.via = v.towards(d, frame.Nobody); r.via == frame.Everyone {
 			r.ttl = firstRing
 		}
-	} else if d.tries == 1 {
+	case 1:
 		r.ttl = 2 * firstRing
 	}
 	v.ask(now, d, r)

@@ -20,7 +20,7 @@ func drawable(e metrics.Estimate) bool {
 
 func (c *Chart) draw(area draw.Canvas) {
 	if c.Title != "" {
-		area.FillText(lettering(ink, 12.5, text.XLeft, text.YTop), vg.Point{X: area.Min.X, Y: area.Max.Y}, c.Title)
+		area.FillText(lettering(ink, 12.5, text.YTop), vg.Point{X: area.Min.X, Y: area.Max.Y}, c.Title)
 		area.Max.Y -= 20
 	}
 	if !c.NoLegend {
@@ -39,7 +39,7 @@ func (c *Chart) draw(area draw.Canvas) {
 // drawLegend sets the names in rows over the axes, where they hide nothing, and returns their height.
 func (c *Chart) drawLegend(area draw.Canvas) (height vg.Length) {
 	const row, swatch = 13, 20
-	style := lettering(ink, 9.5, text.XLeft, text.YCenter)
+	style := lettering(ink, 9.5, text.YCenter)
 	x := area.Min.X
 	for i, s := range c.Series {
 		if s.Name == "" {
@@ -197,7 +197,7 @@ func (f frame) shade(label string, quiet bool, r vg.Rectangle) {
 		tint = soft
 	}
 	fill(f.Canvas, faded(tint, 16), r)
-	if style := lettering(tint, 8.5, text.XLeft, text.YBottom); label != "" && fallbackWidth*style.Width(label)+6 < r.Size().X {
+	if style := lettering(tint, 8.5, text.YBottom); label != "" && fallbackWidth*style.Width(label)+6 < r.Size().X {
 		f.FillText(style, r.Min.Add(vg.Point{X: 3, Y: 4}), label)
 	}
 }

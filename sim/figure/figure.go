@@ -132,7 +132,7 @@ func (s Sheet) SVG() []byte {
 	s.draw(canvas)
 	var out bytes.Buffer
 	_, _ = canvas.WriteTo(&out) // a buffer takes everything
-	svg := out.Bytes()[bytes.Index(out.Bytes(), []byte("<svg")):]
+	svg := out.Bytes()[max(0, bytes.Index(out.Bytes(), []byte("<svg"))):]
 	// These faces share their metrics, so the layout holds with whichever a reader has.
 	return bytes.ReplaceAll(svg, []byte("font-family:Liberation Sans"), []byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif"))
 }

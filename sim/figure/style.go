@@ -50,10 +50,10 @@ func stroke(series int) draw.LineStyle {
 	return draw.LineStyle{Color: colour(series), Width: 1.5, Dashes: dashes[series%len(dashes)]}
 }
 
-func lettering(c color.Color, size vg.Length, x text.XAlignment, y text.YAlignment) text.Style {
+func lettering(c color.Color, size vg.Length, y text.YAlignment) text.Style {
 	return text.Style{
 		Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size},
-		XAlign: x, YAlign: y, Handler: plot.DefaultTextHandler,
+		YAlign: y, Handler: plot.DefaultTextHandler,
 	}
 }
 
@@ -66,7 +66,7 @@ func styleAxis(a *plot.Axis, label string) {
 	a.Label.Text, a.Label.Padding, a.Padding = label, 4, 0
 	for _, style := range []*text.Style{&a.Label.TextStyle, &a.Tick.Label} {
 		*style = text.Style{
-			Color: soft, Font: lettering(soft, 9.5, 0, 0).Font,
+			Color: soft, Font: lettering(soft, 9.5, 0).Font,
 			XAlign: style.XAlign, YAlign: style.YAlign, Handler: style.Handler,
 		}
 	}

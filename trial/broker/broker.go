@@ -117,9 +117,6 @@ func (b *Broker) URL() string {
 	return "tcp://" + local.String()
 }
 
-// Port is the TCP port that the broker listens on.
-func (b *Broker) Port() int { return b.address.Port }
-
 // Close drops all clients and stops the broker.
 func (b *Broker) Close() error {
 	if b.server != nil {

@@ -2,7 +2,6 @@ package broker_test
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -103,7 +102,7 @@ func TestUndeliveredMessagesSurviveARestart(t *testing.T) {
 
 func TestABusyPortIsNamed(t *testing.T) {
 	t.Parallel()
-	taken := fmt.Sprint("127.0.0.1:", start(t, broker.Options{}).Port())
+	taken := strings.TrimPrefix(start(t, broker.Options{}).URL(), "tcp://")
 	if _, err := broker.Start(broker.Options{Listen: taken}); err == nil || !strings.Contains(err.Error(), taken) {
 		t.Errorf("got %v", err)
 	}

@@ -124,7 +124,7 @@ func (r *reader) fitPathLoss() {
 
 const (
 	faint  hal.DB = 4  // so near to the radio's limit, a link is heard by luck, and may be passed over
-	plenty        = 10 // links, with which the fit can do without the levels of faint ones
+	plenty int    = 10 // links, with which the fit can do without the levels of faint ones
 )
 
 // censored returns the samples with what the radio's limit hid: the pairs within a distance of

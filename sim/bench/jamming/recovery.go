@@ -42,7 +42,10 @@ func (a *arrivals) recovery() time.Duration {
 		final += float64(late[i].Load()) / float64(len(late))
 	}
 	first := 0
-	for step := 0; step < min(len(a.counts), first+steady); step++ {
+	for step := range a.counts {
+		if step == first+steady {
+			break
+		}
 		if float64(a.counts[step].Load()) < 0.9*final {
 			first = step + 1
 		}
