@@ -6,12 +6,12 @@ import (
 )
 
 const (
-	stripe = 128 << 10
+	stripe = 32 << 10 // half of what Linux maps around a page fault
 	span   = 64 << 20 // more than the program's code and data
 )
 
-// aboveProgram starts as zero, so it lies after all that is mapped from the program's file.
-var aboveProgram byte
+// aboveProgram starts as nil, so it lies after all that is mapped from the program's file.
+var aboveProgram *byte
 
 func init() {
 	top := uintptr(unsafe.Pointer(&aboveProgram)) &^ (stripe - 1)
