@@ -70,7 +70,8 @@ func (q *Queue) Add(now time.Duration, packet *frame.Packet) *Packet {
 	} else {
 		p = new(Packet)
 	}
-	trail, note, payload := append(p.Trail[:0], packet.Trail...), append(p.Note[:0], packet.Note...), append(p.Payload[:0], packet.Payload...)
+	trail, note, payload := p.Trail, p.Note, p.Payload
+	trail, note, payload = append(trail[:0], packet.Trail...), append(note[:0], packet.Note...), append(payload[:0], packet.Payload...)
 	*p = Packet{Packet: *packet, Since: now, Expires: now + packet.Life}
 	p.Trail, p.Note, p.Payload = trail, note, payload
 	q.packets = append(q.packets, p)
