@@ -8,6 +8,8 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/agent/queue"
+	"github.com/dipper-radio/dipper/agent/route"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/testenv"
 	"github.com/dipper-radio/dipper/sim"
@@ -177,5 +179,36 @@ func TestSaturatedEuropeKeepsToTheLawAndAcknowledges(t *testing.T) {
 	}
 	if m := finished(t, w, metrics.All, 0); m["throughput"] < 0.2 {
 		t.Errorf("only %v packets a second get through", m["throughput"])
+	}
+}
+
+// askedTwice puts every question again, as a node does when it finds the channel busy.
+type askedTwice struct {
+	route.Router
+	retracted *int
+}
+
+func (r askedTwice) Next(now time.Duration, p *queue.Packet) route.Choice {
+	first, second := r.Router.Next(now, p), r.Router.Next(now, p)
+	if first.Via != frame.Nobody && second.Via == frame.Nobody {
+		*r.retracted++
+	}
+	return second
+}
+
+func TestABusyChannelCostsNoPacketItsWay(t *testing.T) {
+	t.Parallel()
+	for _, routing := range []string{"resilient", "jam-aware", "dsr"} {
+		retracted := 0
+		w, err := prepare(t, "paper", "duration=7s", "node.routing="+routing).NewWorld(1, sim.Options{Configure: func(_ *sim.World, c *mesh.Config) {
+			inner := c.Router
+			c.Router = func(env route.Env) route.Router { return askedTwice{inner(env), &retracted} }
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if finish(t, w); retracted > 0 {
+			t.Errorf("%s took back %d choices", routing, retracted)
+		}
 	}
 }

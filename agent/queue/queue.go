@@ -25,7 +25,7 @@ type Packet struct {
 
 	Attempts int           // made by this node
 	Calls    int           // of them that were to everyone
-	Via      frame.NodeID  // of the last attempt
+	Via      frame.NodeID  // of the last attempt, or as the router has since chosen
 	Tried    time.Duration // when that ended
 	InDoubt  bool          // it has been on the air unacknowledged, so a neighbour may have it
 

@@ -45,7 +45,7 @@ func (r *resilient) Next(now time.Duration, p *queue.Packet) Choice {
 		r.Found(now, p.To)
 	}
 	if way.Cost() > better*best.Cost() && r.mayStray(p, best) {
-		way, p.Note = best, append(p.Note[:0], strayed)
+		way, p.Note, p.Via = best, append(p.Note[:0], strayed), best.Next.ID
 	}
 
 	switch {
@@ -71,7 +71,7 @@ const strayed = 's'
 // stale offers all over the network.
 func (r *resilient) mayStray(p *queue.Packet, way Way) bool {
 	const maxCost = 12
-	return way.Cost() < maxCost && (len(p.Note) == 0 || p.Attempts > 0 && p.Via == way.Next.ID)
+	return way.Cost() < maxCost && (len(p.Note) == 0 || p.Via == way.Next.ID)
 }
 
 // deaf reports whether jamming has cut this node off from answers.
