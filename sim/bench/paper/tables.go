@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dipper-radio/dipper/sim/metrics"
@@ -33,7 +34,11 @@ func learner(name string, settings ...string) []string {
 }
 
 var (
-	byRouting = choices("node.routing", routers...)
+	byRouting = slices.Concat(choices("node.routing", routers...), [][]string{
+		{"node.routing=jam-avoiding", "node.methods.jam-avoiding.last_resort=false"},
+		{"node.routing=jam-aware", "node.methods.jam-aware.last_resort=false"},
+		{"node.routing=resilient"},
+	})
 	byPolicy  = choices("node.policy", "scripted", "q-learning", "actor-critic", "fixed-roles", "table")
 	byDefault = choices("node.policy", "scripted", "table")
 	literal   = []string{"mask=false", "optimistic=false", "literal_rewards=true"}
@@ -50,8 +55,8 @@ var (
 			learner("scripted"), learner("q-learning", "literal_rewards=true"), learner("q-learning", "optimistic=false"),
 			learner("q-learning", literal...), learner("actor-critic", append(literal, "expected=false")...),
 		}, 10},
-		{"default policy on holes", "holes", nil, byDefault, 3},
-		{"default policy on europe", "europe", nil, byDefault, 3},
+		{"default policy on holes", "holes", nil, byDefault, 1},
+		{"default policy on europe", "europe", nil, byDefault, 1},
 	}
 )
 
