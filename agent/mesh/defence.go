@@ -57,7 +57,7 @@ func (g *guard) account(stats *event.Stats) {
 func (n *Node) choose(now time.Duration, p *queue.Packet) route.Choice {
 	const maxChanges = 2 // the route that the packet came with, and the router's own
 	choice := n.router.Next(now, p)
-	for i := 0; i < maxChanges && choice.Via != frame.Nobody && n.guard.Sending(&p.Packet); i++ {
+	for i := 0; i < maxChanges && choice.Via != frame.Nobody && n.guard.Sending(&p.Packet, choice.Via); i++ {
 		choice = n.router.Next(now, p)
 	}
 	return choice

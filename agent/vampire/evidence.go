@@ -52,6 +52,7 @@ type record struct {
 	id frame.NodeID
 	origination
 	progress
+	watch
 
 	epoch    uint32
 	restarts float64 // of late
@@ -111,7 +112,10 @@ func (e *evidence) Admit(now time.Duration, p *route.Arrival) bool {
 	return e.throwLifeline(&p.Packet)
 }
 
-func (e *evidence) Sending(p *frame.Packet) (changed bool) {
+func (e *evidence) Sending(p *frame.Packet, via frame.NodeID) (changed bool) {
+	if relay := e.env.Neighbors.Find(via); relay != nil && via != p.To {
+		e.recordOf(relay).handed = handover{p.ID, p.To}
+	}
 	if len(p.Trail) == 0 && p.Port != frame.RoutingPort {
 		e.originate(p.To)
 	}
@@ -148,6 +152,6 @@ func (e *evidence) Review(now time.Duration) {
 	for i := range e.records {
 		r := &e.records[i]
 		r.restarts, r.strikes = r.restarts*restartMemory, r.strikes*strikeMemory
-		r.misgivings, r.watched = r.misgivings*strikeMemory, false
+		r.watch = watch{misgivings: r.misgivings * strikeMemory}
 	}
 }

@@ -18,12 +18,10 @@ import (
 
 // progress is the doubt about a neighbour's routing.
 type progress struct {
-	doubt      frame.NodeID // a destination that it sent a packet away from, or a shortcut that it passed up
-	distance   float64      // this node's own to that destination
-	strikes    float64
-	misgivings float64 // about packets that this node gave it
-	watched    bool    // one has been added in this beacon period
-	partial    bool    // its last beacon left out some links
+	doubt    frame.NodeID // a destination that it sent a packet away from, or a shortcut that it passed up
+	distance float64      // this node's own to that destination
+	strikes  float64
+	partial  bool // its last beacon left out some links
 }
 
 const (
@@ -120,33 +118,6 @@ func (e *evidence) checkProgress(p *route.Arrival) (backwards bool) {
 		r.doubt, r.distance = p.To, own
 	}
 	return true
-}
-
-// watchRelay follows a packet that this node has handed on. That the relay passes it to a node no
-// nearer rests on that node's word, so it accuses nobody: it only makes other relays look better.
-func (e *evidence) watchRelay(p *route.Arrival) {
-	relays := len(p.Trail) - 1
-	if e.measurer == nil || relays == 0 || p.Trail[relays-1].Node != e.env.ID {
-		return
-	}
-	next, r := e.env.Neighbors.Find(p.Via), e.recordOf(p.From)
-	if next == nil || p.From.Jammed || e.env.Neighbors.Self.Jammed {
-		return
-	}
-	switch claim, onward := e.measurer.Claim(p.From, p.To), e.measurer.Claim(next, p.To); {
-	case onward < claim || p.Via == p.To:
-		r.misgivings *= 0.7
-	case !r.watched && !math.IsInf(onward, 1):
-		r.misgivings, r.watched = r.misgivings+1, true
-	}
-}
-
-func (e *evidence) misgivingPenalty(n *neighbor.Neighbor) float64 {
-	const tolerated, attempts = 1.5, 6
-	if e.recordOf(n).misgivings > tolerated {
-		return attempts
-	}
-	return 0
 }
 
 func (e *evidence) settleDoubt(now time.Duration, from *neighbor.Neighbor, r *record, beacon *frame.Beacon) {

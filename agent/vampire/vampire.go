@@ -36,7 +36,7 @@ type Defence interface {
 
 	// Sending shows a packet for which the router has chosen a next hop. If it changes the packet's
 	// note it says so, and the router chooses again.
-	Sending(p *frame.Packet) (changed bool)
+	Sending(p *frame.Packet, via frame.NodeID) (changed bool)
 
 	// Advertise appends up to room bytes to a beacon, and Advertised takes a neighbour's beacon.
 	Advertise(now time.Duration, field []byte, room int) []byte
@@ -72,7 +72,7 @@ func (Base) Admit(time.Duration, *route.Arrival) bool { return true }
 func (Base) Overheard(time.Duration, *route.Arrival) {}
 
 // Sending changes nothing.
-func (Base) Sending(*frame.Packet) bool { return false }
+func (Base) Sending(*frame.Packet, frame.NodeID) bool { return false }
 
 // Advertise adds nothing.
 func (Base) Advertise(_ time.Duration, field []byte, _ int) []byte { return field }
