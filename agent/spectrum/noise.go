@@ -15,7 +15,8 @@ type noiseMeter struct {
 	part  int32 // 3 takes the level under which a third of a block's readings lie
 
 	level    hal.DBm
-	previous hal.DBm // the last block's
+	previous hal.DBm       // the last block's
+	quieter  time.Duration // for so long every block has been below the level
 
 	span     time.Duration
 	samples  int32
@@ -29,6 +30,9 @@ const (
 
 	noiseStep hal.DB = 1.5 // smaller changes are ignored
 )
+
+// lasting is the blocks after which any fall is believed: one decibel too many shuts the faintest links.
+const lasting = 64
 
 // add takes a run of readings, and reports whether the level has changed.
 func (m *noiseMeter) add(level hal.DBm, samples int, span time.Duration) bool {
@@ -55,10 +59,13 @@ func (m *noiseMeter) add(level hal.DBm, samples int, span time.Duration) bool {
 		m.previous = latest
 	}
 	agreed := min(latest, m.previous)
+	if m.quieter += m.span; m.level.Over(latest) < 1 {
+		m.quieter = 0
+	}
 	m.previous, m.span, m.samples = latest, 0, 0
-	if change := agreed.Over(m.level); max(change, -change) < noiseStep {
+	if change := agreed.Over(m.level); max(change, -change) < noiseStep && m.quieter < lasting*m.block {
 		return false
 	}
-	m.level = agreed
+	m.level, m.quieter = agreed, 0
 	return true
 }
