@@ -12,13 +12,34 @@ type Terrain interface {
 	Honest(frame.NodeID) bool
 }
 
+// hopCounts holds, by id, one more than the hops from each node to a destination, and zero for no way.
+type hopCounts []int16
+
+// from is negative for a node that has no way.
+func (h hopCounts) from(id frame.NodeID) int {
+	if int(id) >= len(h) {
+		return -1
+	}
+	return int(h[id]) - 1
+}
+
+func (h *hopCounts) set(id frame.NodeID, hops int) {
+	*h = append(*h, make(hopCounts, max(int(id)+1-len(*h), 0))...)
+	(*h)[id] = int16(hops + 1)
+}
+
 // hopsTo counts the hops to a node from all that reach it without passing those to avoid.
-func hopsTo(t Terrain, to frame.NodeID, avoid []frame.NodeID) map[frame.NodeID]int {
-	hops := map[frame.NodeID]int{to: 0}
+func hopsTo(t Terrain, to frame.NodeID, avoid []frame.NodeID) (hops hopCounts) {
+	const avoided = -2
+	for _, id := range avoid {
+		hops.set(id, avoided)
+	}
+	hops.set(to, 0)
 	for queue := []frame.NodeID{to}; len(queue) > 0; queue = queue[1:] {
 		for _, id := range t.Neighbors(queue[0]) {
-			if _, known := hops[id]; !known && !slices.Contains(avoid, id) {
-				hops[id], queue = hops[queue[0]]+1, append(queue, id)
+			if hops.from(id) == -1 {
+				hops.set(id, hops.from(queue[0])+1)
+				queue = append(queue, id)
 			}
 		}
 	}
@@ -26,10 +47,10 @@ func hopsTo(t Terrain, to frame.NodeID, avoid []frame.NodeID) map[frame.NodeID]i
 }
 
 // descend appends the shortest way on from a route's last node, which the hops must reach.
-func descend(t Terrain, hops map[frame.NodeID]int, route []frame.NodeID) []frame.NodeID {
-	for at := route[len(route)-1]; hops[at] > 0; route = append(route, at) {
-		links, left := t.Neighbors(at), hops[at]
-		next := slices.IndexFunc(links, func(id frame.NodeID) bool { n, known := hops[id]; return known && n < left })
+func descend(t Terrain, hops hopCounts, route []frame.NodeID) []frame.NodeID {
+	for at := route[len(route)-1]; hops.from(at) > 0; route = append(route, at) {
+		links, left := t.Neighbors(at), hops.from(at)
+		next := slices.IndexFunc(links, func(id frame.NodeID) bool { n := hops.from(id); return n >= 0 && n < left })
 		if next < 0 {
 			break
 		}
@@ -39,18 +60,18 @@ func descend(t Terrain, hops map[frame.NodeID]int, route []frame.NodeID) []frame
 }
 
 // harm ranks next hops: honest nodes pay for what they relay, and distant ones make others pay.
-func harm(t Terrain, hops map[frame.NodeID]int, id frame.NodeID) int {
+func harm(t Terrain, hops hopCounts, id frame.NodeID) int {
 	if t.Honest(id) {
-		return frame.MaxHops + hops[id]
+		return frame.MaxHops + hops.from(id)
 	}
-	return hops[id]
+	return hops.from(id)
 }
 
 // worstNext is the most harmful neighbour from which the destination can be reached, or nobody.
-func worstNext(t Terrain, hops map[frame.NodeID]int, at frame.NodeID, avoid []frame.NodeID) frame.NodeID {
+func worstNext(t Terrain, hops hopCounts, at frame.NodeID, avoid []frame.NodeID) frame.NodeID {
 	worst := frame.Nobody
 	for _, id := range t.Neighbors(at) {
-		if hops[id] > 0 && !slices.Contains(avoid, id) && (worst == frame.Nobody || harm(t, hops, id) > harm(t, hops, worst)) {
+		if hops.from(id) > 0 && !slices.Contains(avoid, id) && (worst == frame.Nobody || harm(t, hops, id) > harm(t, hops, worst)) {
 			worst = id
 		}
 	}
@@ -68,7 +89,7 @@ func circling(t Terrain, from frame.NodeID, p *frame.Packet, budget int) []frame
 		if next == frame.Nobody || !t.Honest(next) {
 			next = worstNext(t, hops, at, nil)
 		}
-		if at = next; at == frame.Nobody || len(route)+1+hops[at] > budget {
+		if at = next; at == frame.Nobody || len(route)+1+hops.from(at) > budget {
 			break
 		}
 	}
@@ -85,10 +106,10 @@ func longest(t Terrain, from frame.NodeID, p *frame.Packet, budget int) []frame.
 		passed = append(passed, hop.Node)
 	}
 	start := len(passed)
-	var last map[frame.NodeID]int
+	var last hopCounts
 	for at := from; ; passed = append(passed, at) {
 		hops := hopsTo(t, p.To, passed)
-		if at = worstNext(t, hops, at, nil); at == frame.Nobody || len(passed)-start+1+hops[at] > budget {
+		if at = worstNext(t, hops, at, nil); at == frame.Nobody || len(passed)-start+1+hops.from(at) > budget {
 			break
 		}
 		last = hops

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/sim"
+	"github.com/dipper-radio/dipper/sim/metrics"
 	"github.com/dipper-radio/dipper/sim/scenario"
 )
 
@@ -18,14 +19,25 @@ type comparison struct {
 	attacked, absent *trial
 }
 
+// lateEnergy is what honest nodes spend in the second half of a run, when routes have settled.
+func (t *trial) lateEnergy() float64 {
+	return t.estimate(func(r metrics.Run) (sum float64) {
+		steps := r.Series["energy_j"]
+		for _, spent := range steps[len(steps)/2:] {
+			sum += *spent
+		}
+		return sum
+	}).Mean
+}
+
 func compare(rows []comparison) func(*tabwriter.Writer) {
 	return func(out *tabwriter.Writer) {
-		fmt.Fprintln(out, "attack\trecall\thonest accused\tdelivery\twithout them\tenergy per packet")
+		fmt.Fprintln(out, "attack\trecall\thonest accused\tdelivery\twithout them\tenergy per packet\tenergy in the last 20 min")
 		for _, r := range rows {
-			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%.2fx\n", r.name,
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%.2fx\t%.2fx\n", r.name,
 				percent(r.attacked.attacked("vampire_recall")), percent(r.attacked.overall("honest_accused")),
 				percent(r.attacked.attacked("delivery")), percent(r.absent.attacked("delivery")),
-				r.attacked.attacked(energyPerPacket)/r.absent.attacked(energyPerPacket))
+				r.attacked.attacked(energyPerPacket)/r.absent.attacked(energyPerPacket), r.attacked.lateEnergy()/r.absent.lateEnergy())
 		}
 	}
 }

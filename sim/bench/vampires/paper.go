@@ -73,10 +73,16 @@ func (p *paper) detectionTable(out *tabwriter.Writer) {
 }
 
 func (p *paper) lifetimeTable(out *tabwriter.Writer) {
-	fmt.Fprintln(out, "lifetime on 0.5 J\tdsr\ttrust and pg\tchange")
+	fmt.Fprintln(out, "lifetime on 0.5 J\tdsr\ttrust and pg\tchange\tdelivery")
 	for i, name := range lifetimeCases {
-		dsr, pg := p.lifetimes[0][i].overall("lifetime_s"), p.lifetimes[1][i].overall("lifetime_s")
-		fmt.Fprintf(out, "%s\t%.0f s\t%.0f s\t%+.0f%%\n", name, dsr, pg, 100*(pg/dsr-1))
+		dsr, pg := p.lifetimes[0][i], p.lifetimes[1][i]
+		var changes []float64
+		for seed, run := range pg.runs {
+			changes = append(changes, 100*(run.Phases[metrics.All]["lifetime_s"]/dsr.runs[seed].Phases[metrics.All]["lifetime_s"]-1))
+		}
+		change := metrics.EstimateOf(changes)
+		fmt.Fprintf(out, "%s\t%.0f s\t%.0f s\t%+.0f ± %.0f%%\t%s, %s\n", name, dsr.overall("lifetime_s"), pg.overall("lifetime_s"),
+			change.Mean, change.CI99, percent(dsr.overall("delivery")), percent(pg.overall("delivery")))
 	}
 	fmt.Fprintln(out, "\nenergy under dsr\tper packet\ttimes")
 	for i, t := range p.energy {
@@ -86,9 +92,9 @@ func (p *paper) lifetimeTable(out *tabwriter.Writer) {
 }
 
 func (p *paper) draw(dir string) error {
-	energy := figure.Chart{Title: "Energy of honest nodes under dsr, 10% vampires", X: "Time (s)", Y: "Energy in each step (J)"}
+	energy := figure.Chart{Title: "Energy of honest nodes under dsr, 10% vampires", X: "Time (s)", Y: "Energy spent (J)"}
 	for i, t := range p.energy {
-		energy.Series = append(energy.Series, figure.OverTime(string(energyCases[i]), t.runs, "energy_j"))
+		energy.Series = append(energy.Series, figure.OverTime(string(energyCases[i]), accumulated(t.runs, "energy_j"), "energy_j"))
 	}
 	lifetime := figure.Chart{Title: "Time until the first 0.5 J battery is empty", Y: "Lifetime (s)", Groups: lifetimeCases}
 	lifetime.Series = bars(methods, p.lifetimes, func(t *trial) metrics.Estimate { return t.in(metrics.All, "lifetime_s") })
@@ -102,6 +108,21 @@ func (p *paper) draw(dir string) error {
 	path := func(name string) string { return filepath.Join(dir, "vampire-"+name+".png") }
 	return errors.Join(os.MkdirAll(dir, 0o755), energy.Save(path("energy")), detection.Save(path("detection")),
 		training.Save(path("training")), lifetime.Save(path("lifetime")))
+}
+
+// accumulated gives the runs with only one series, as a running total.
+func accumulated(runs []metrics.Run, metric string) []metrics.Run {
+	runs = slices.Clone(runs)
+	for i, run := range runs {
+		var totals []*float64
+		var total float64
+		for _, step := range run.Series[metric] {
+			total += *step
+			totals = append(totals, new(total))
+		}
+		runs[i].Series = map[string][]*float64{metric: totals}
+	}
+	return runs
 }
 
 func (p *paper) detectionChart(title, metric string) figure.Chart {
