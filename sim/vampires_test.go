@@ -2,7 +2,9 @@ package sim_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +49,26 @@ func TestVampiresDrainTheUndefendedAndAreCaught(t *testing.T) {
 	}
 }
 
+func TestStealthyVampiresLoseTheTraffic(t *testing.T) {
+	for _, kind := range []string{"carousel", "stretch"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			got := finish(t, coven(t, sim.Options{}, "vampires.0.kind="+kind, "vampires.0.stealthy=true", "duration=8m")).Phases[metrics.Attack]
+			if got["vampire_recall"] < 0.8 || got["honest_accused"] > 0 || got["delivery"] < 0.8 {
+				t.Errorf("got %v", got)
+			}
+		})
+	}
+}
+
+func TestCongestionAccusesNobody(t *testing.T) {
+	t.Parallel()
+	w := coven(t, sim.Options{}, "vampires=[]", "warmup=20s", "duration=80s", "flows.0.random=40", "flows.0.every=300ms")
+	if all := finish(t, w).Phases[metrics.All]; all["honest_accused"] > 0 || all["delivery"] > 0.9 {
+		t.Errorf("got %v", all)
+	}
+}
+
 func TestAbsentVampiresLeaveTheSmallerNetwork(t *testing.T) {
 	absent, fewer := coven(t, sim.Options{}, "vampires.0.kind=absent"), coven(t, sim.Options{}, "vampires=[]", "nodes.count=24")
 	if ids := absent.Vampires(); len(ids) != 6 || absent.Running(ids[0]) || !slices.Equal(absent.Flows(), fewer.Flows()) {
@@ -87,35 +109,101 @@ flows: [{from: 1, to: 3, every: 5s, bytes: 64}]
 node:
   radio: ` + lora
 
-// watchDiamond gives a script each node's defence, and counts the packets that arrive by way of node 2.
+// withDefence gives a script each node's defence.
+func withDefence(script func(*sim.World, vampire.Env)) func(*sim.World, *mesh.Config) {
+	return func(w *sim.World, config *mesh.Config) {
+		honest := config.Defence
+		config.Defence = func(env vampire.Env) vampire.Defence {
+			script(w, env)
+			return honest(env)
+		}
+	}
+}
+
+// watchDiamond counts the packets that arrive by way of node 2.
 func watchDiamond(t *testing.T, script func(*sim.World, vampire.Env), overrides ...string) (w *sim.World, throughTwo *int) {
 	t.Helper()
 	throughTwo = new(int)
 	return build(t, diamond, sim.Options{
-		Configure: func(w *sim.World, config *mesh.Config) {
-			honest := config.Defence
-			config.Defence = func(env vampire.Env) vampire.Defence {
-				script(w, env)
-				return honest(env)
-			}
-		},
+		Configure: withDefence(script),
 		OnDelivery: func(_ frame.NodeID, d mesh.Delivery) {
-			if d.Trail[len(d.Trail)-1].Node == 2 {
+			if slices.ContainsFunc(d.Trail[1:], func(hop frame.Hop) bool { return hop.Node == 2 }) {
 				*throughTwo++
 			}
 		},
 	}, overrides...), throughTwo
 }
 
+// accuseTwo has node 2 accused by nodes 1 and 3.
+func accuseTwo(at time.Duration) func(*sim.World, vampire.Env) {
+	return func(w *sim.World, env vampire.Env) {
+		if env.ID == 1 || env.ID == 3 {
+			w.At(at, func() {
+				env.Docket.Accuse(w.Now(), 2, event.Lying, time.Hour, func() event.Evidence { return event.Evidence{} })
+			})
+		}
+	}
+}
+
+// ring puts twelve nodes in a circle, each in reach of the next.
+func ring() string {
+	var nodes []string
+	for i := range 12 {
+		y, x := math.Sincos(float64(i) * math.Pi / 6)
+		nodes = append(nodes, fmt.Sprintf("{id: %d, at: [%.0fm, %.0fm]}", i+1, 210*x, 210*y))
+	}
+	return "nodes.list=[" + strings.Join(nodes, ", ") + "]"
+}
+
+func TestALongWayRoundAnAccusedNodeIsFound(t *testing.T) {
+	w, throughTwo := watchDiamond(t, accuseTwo(8*time.Minute), ring(), "node.beacon=10s", "flows.0.every=20s", "duration=16m")
+	w.RunUntil(10 * time.Minute)
+	before := *throughTwo
+	if all := finish(t, w).Phases[metrics.All]; before == 0 || *throughTwo != before || all["delivery"] < 0.95 {
+		t.Errorf("%d packets passed node 2 at first, and %d in the end: %v", before, *throughTwo, all)
+	}
+}
+
+func TestAnAccusedNodeThatAloneJoinsTwoPartsIsUsed(t *testing.T) {
+	spray := []frame.NodeID{4, 10, 11, 12, 1, 3}
+	for name, c := range map[string]struct {
+		ownFlows []frame.NodeID // of node 2
+		to       frame.NodeID
+		start    time.Duration
+	}{
+		"a new flow crosses it":            {spray[:1], 5, 10 * time.Minute},
+		"a flow goes on while it sprays":   {spray, 5, 0},
+		"it is reached although it sprays": {spray, 2, 10 * time.Minute},
+	} {
+		const from, end, every = 11, 20 * time.Minute, 10 * time.Second
+		var sent, arrived int
+		w := build(t, diamond, sim.Options{
+			Configure: withDefence(accuseTwo(time.Minute)),
+			OnDelivery: func(_ frame.NodeID, d mesh.Delivery) {
+				if d.ID.Origin == from {
+					arrived++
+				}
+			},
+		}, ring(), "node.beacon=10s", "flows=[]", "duration=20m")
+		w.At(time.Second, func() { w.Kill(8) })
+		for at := every; at < end; at += every {
+			w.At(at, func() {
+				_, _ = w.Send(2, mesh.Message{To: c.ownFlows[int(at/every)%len(c.ownFlows)], Port: 1})
+				if at >= c.start {
+					_, _ = w.Send(from, mesh.Message{To: c.to, Port: 1})
+					sent++
+				}
+			})
+		}
+		if finish(t, w); arrived < sent*3/4 {
+			t.Errorf("%s: %d packets of %d arrived", name, arrived, sent)
+		}
+	}
+}
+
 func TestAnAccusedNodeIsAvoidedButStaysALastResort(t *testing.T) {
 	for _, routing := range []string{"resilient", "min-distance"} {
-		w, throughTwo := watchDiamond(t, func(w *sim.World, env vampire.Env) {
-			if env.ID == 1 || env.ID == 3 {
-				w.At(time.Minute, func() {
-					env.Docket.Accuse(w.Now(), 2, event.Lying, time.Hour, func() event.Evidence { return event.Evidence{} })
-				})
-			}
-		}, "node.routing="+routing, "duration=30m", "node.beacon=10s")
+		w, throughTwo := watchDiamond(t, accuseTwo(time.Minute), "node.routing="+routing, "duration=30m", "node.beacon=10s")
 		w.RunUntil(4 * time.Minute)
 		before := *throughTwo
 		if w.RunUntil(8 * time.Minute); before == 0 || *throughTwo != before {

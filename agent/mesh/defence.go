@@ -6,6 +6,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/energy"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/queue"
 	"github.com/dipper-radio/dipper/agent/route"
@@ -26,6 +27,7 @@ func (n *Node) startGuard() {
 	if build := n.config.Defence; build != nil {
 		g.Defence = build(vampire.Env{
 			ID: n.config.ID, Neighbors: n.neighbors, Battery: &g.battery, Docket: &g.docket, Rand: n.rand, Beacon: n.config.Beacon,
+			Channel: func() jam.State { return n.spectrum.State() },
 		})
 	}
 }

@@ -6,20 +6,32 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 )
 
+// Hearing is how far a neighbour is listened to.
+type Hearing uint8
+
+// The degrees of hearing.
+const (
+	Heeded  Hearing = iota
+	Muted           // of its broadcasts only enough are read to keep the link
+	Ignored         // it is muted, its requests for routes are dropped, and ways through it are not offered unasked
+)
+
 // sanction is how a neighbour is held at arm's length. It outlasts the neighbour's restarts.
 type sanction struct {
 	Penalty float64 // attempts that are added to its cost
+	Hearing Hearing
 
-	muted              bool
 	beaconAt, updateAt time.Duration // when a muted one is next listened to
 }
 
-// Penalize adds so many attempts to a neighbour's cost, in place of any earlier penalty. Of a muted
-// neighbour's broadcasts only enough are read to keep the link. Neither takes the link down.
-func (t *Table) Penalize(now time.Duration, n *Neighbor, attempts float64, muted bool) {
-	n.muted, t.muting = muted, t.muting || muted
-	if n.Penalty != attempts {
-		n.Penalty = attempts
+func (s *sanction) muted() bool { return s.Hearing >= Muted }
+
+// Penalize adds so many attempts to a neighbour's cost, in place of any earlier penalty. Neither
+// that nor any degree of hearing takes the link down.
+func (t *Table) Penalize(now time.Duration, n *Neighbor, attempts float64, hearing Hearing) {
+	if n.Penalty != attempts || n.Hearing != hearing {
+		n.Penalty, n.Hearing = attempts, hearing
+		t.muting = t.muting || n.muted()
 		t.config.Listener.LinksChanged(now)
 	}
 }
@@ -38,7 +50,7 @@ func (t *Table) Skips(now time.Duration, sealed []byte) bool {
 		return false
 	}
 	n := t.Find(header.From)
-	if n == nil || !n.muted {
+	if n == nil || !n.muted() {
 		return false
 	}
 	if header.Kind == frame.KindBeacon {

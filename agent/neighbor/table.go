@@ -162,7 +162,7 @@ func (t *Table) Compose(b *frame.Beacon, room int) int {
 	b.Links = b.Links[:0]
 	b.Partial = false
 	for _, n := range t.all {
-		if n.told = n.In; n.Up && n.muted && t.beacons%mutedBeacons != 0 {
+		if n.told = n.In; n.Up && n.muted() && t.beacons%mutedBeacons != 0 {
 			b.Partial = true // it keeps what it was last told
 		} else if n.Up && frame.QualityOf(n.In) > 0 {
 			b.Links = append(b.Links, frame.Link{Node: n.ID, In: frame.QualityOf(n.In), Out: frame.QualityOf(n.Out)})

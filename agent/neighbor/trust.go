@@ -88,7 +88,7 @@ func (t *Table) open(c frame.Cipher, header frame.Header, sealed []byte) bool {
 func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Heard, Standing) {
 	t.config.Counters.FramesHeard++
 	t.heard.Sender = n
-	if t.measure(now, n, rx.Level); n.muted {
+	if t.measure(now, n, rx.Level); n.muted() {
 		t.listened(now, n)
 	}
 	if t.heard.Kind == frame.KindBeacon {

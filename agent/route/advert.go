@@ -56,6 +56,7 @@ type request struct {
 	via   frame.NodeID // the neighbour that should pass it on, or everyone
 	seq   sequence
 	fresh bool  // only one newer than seq will do
+	wide  bool  // it has met a muted node, and goes to everyone
 	hops  uint8 // that it has come
 	ttl   uint8 // that it may still go
 }
@@ -65,6 +66,7 @@ const (
 	offerSize   = 6
 	requestSize = 7
 	freshFlag   = 0x80
+	wideFlag    = 0x40
 )
 
 // window is the destinations from first to last. It is empty if first is nobody.
@@ -86,12 +88,15 @@ func appendRequest(b []byte, to frame.NodeID, r request) []byte {
 	if r.fresh {
 		r.ttl |= freshFlag
 	}
+	if r.wide {
+		r.ttl |= wideFlag
+	}
 	return append(frame.AppendID(frame.AppendID(b, to), r.via), byte(r.seq), r.hops, r.ttl)
 }
 
 func readRequest(b []byte) (frame.NodeID, request) {
 	return frame.NodeID(binary.BigEndian.Uint16(b)), request{
 		via: frame.NodeID(binary.BigEndian.Uint16(b[2:])), seq: sequence(b[4]), fresh: b[6]&freshFlag != 0,
-		hops: min(b[5], frame.MaxHops), ttl: min(b[6]&^freshFlag, frame.MaxHops),
+		wide: b[6]&wideFlag != 0, hops: min(b[5], frame.MaxHops), ttl: min(b[6]&^(freshFlag|wideFlag), frame.MaxHops),
 	}
 }

@@ -34,12 +34,19 @@ type Vector struct {
 	cursor  frame.NodeID // where the next beacon's window starts
 	beacons uint
 	demand  demand
+
+	pardoned neighbor.Neighbor // scratch
 }
 
 type link struct {
 	cost  float32
+	last  float32 // as the last hop, where a penalty could only turn packets from the straight way
 	epoch uint32
+
+	ignored bool // ways through it are offered to others only while they are wanted
 }
+
+var noLink = link{cost: float32(math.Inf(1)), last: float32(math.Inf(1))}
 
 // maxDestinations bounds the table, whatever neighbours offer.
 const maxDestinations = 1024
@@ -97,12 +104,9 @@ func (v *Vector) add(now time.Duration, id frame.NodeID) *destination {
 func (v *Vector) LinksChanged(now time.Duration) {
 	changed := false
 	for slot, n := range v.env.Neighbors.All() {
-		measured := link{float32(math.Inf(1)), n.Epoch}
-		if n.Up {
-			measured.cost = float32(v.measure(n))
-		}
+		measured := v.linkTo(n)
 		if slot == len(v.links) {
-			v.links = append(v.links, link{cost: float32(math.Inf(1))})
+			v.links = append(v.links, noLink)
 		}
 		if measured.epoch != v.links[slot].epoch {
 			v.forget(slot)
@@ -116,6 +120,29 @@ func (v *Vector) LinksChanged(now time.Duration) {
 		}
 		v.env.Node.Retry(now)
 	}
+}
+
+func (v *Vector) linkTo(n *neighbor.Neighbor) link {
+	l := noLink
+	if l.epoch, l.ignored = n.Epoch, n.Hearing == neighbor.Ignored; !n.Up {
+		return l
+	}
+	l.cost = float32(v.measure(n))
+	if l.last = l.cost; n.Penalty > 0 {
+		v.pardoned = *n
+		v.pardoned.Penalty = 0
+		l.last = float32(v.measure(&v.pardoned))
+	}
+	return l
+}
+
+// step is the cost of a neighbour's link on the way to a destination.
+func (v *Vector) step(slot int, d *destination) float32 {
+	l := &v.links[slot]
+	if l.last != l.cost && v.env.Neighbors.All()[slot].ID == d.id {
+		return l.last
+	}
+	return l.cost
 }
 
 // forget discards a neighbour's offers.
@@ -154,7 +181,7 @@ func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
 	}
 	if d.offers[slot] != o {
 		d.offers[slot] = o
-		link, theirs, ours := v.links[slot].cost, o.metric.cost(), d.route.metric.cost()
+		link, theirs, ours := v.step(slot, d), o.metric.cost(), d.route.metric.cost()
 		if slot == d.via || link+theirs < ours {
 			v.choose(now, d)
 		}
@@ -167,7 +194,7 @@ func (v *Vector) choose(now time.Duration, d *destination) {
 	}
 	via, least := none, float32(farthest)
 	for slot, o := range d.offers {
-		cost := v.links[slot].cost + o.metric.cost()
+		cost := v.step(slot, d) + o.metric.cost()
 		if slot == d.via {
 			cost *= loyalty
 		}
@@ -180,7 +207,10 @@ func (v *Vector) choose(now time.Duration, d *destination) {
 	}
 	if d.via, d.route = via, noOffer; via != none {
 		o := d.offers[via]
-		d.route = offer{metricOf(v.links[via].cost + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
+		d.route = offer{metricOf(v.step(via, d) + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
+		if v.links[via].ignored && now > d.wantedUntil {
+			d.route.reach = 0
+		}
 		if d.bound.metric == unreachable || o.seq.newerThan(d.bound.seq) || o.seq == d.bound.seq && d.route.metric < d.bound.metric {
 			d.bound = d.route
 		}
@@ -209,7 +239,7 @@ func (v *Vector) Ways(p *frame.Packet) iter.Seq[Way] {
 		}
 		neighbors := v.env.Neighbors.All()
 		for slot, o := range d.offers {
-			cost := float64(v.links[slot].cost)
+			cost := float64(v.step(slot, d))
 			if o.metric == unreachable || math.IsInf(cost, 1) || p.Visits(neighbors[slot].ID) > 0 {
 				continue
 			}
@@ -232,6 +262,8 @@ func (v *Vector) Distance(to frame.NodeID) float64 {
 func (v *Vector) Accept(now time.Duration, p *Arrival) bool {
 	if p.To == v.env.ID {
 		v.wanted(now, len(p.Trail))
+	} else if d := v.find(p.To); d != nil {
+		v.wantedByOthers(now, d)
 	}
 	return p.Visits(v.env.ID) == 0
 }

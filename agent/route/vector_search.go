@@ -14,6 +14,7 @@ type search struct {
 	unsent       bool
 	askedAt      time.Duration
 	awaitedUntil time.Duration // a neighbour waits for the answer
+	wantedUntil  time.Duration // others' requests or packets have come of late
 
 	tries   uint8 // of this node's own, since it last had a good route
 	retryAt time.Duration
@@ -43,6 +44,12 @@ func (v *Vector) wanted(now time.Duration, hops int) {
 	}
 	own.reach, v.demand = reach, demand{until: now + v.demandLife()}
 	v.review(now, v.self)
+}
+
+func (v *Vector) wantedByOthers(now time.Duration, d *destination) {
+	if d.wantedUntil = now + v.demandLife(); d.via != none && v.links[d.via].ignored {
+		v.choose(now, d)
+	}
 }
 
 func (v *Vector) demandLife() time.Duration { return max(10*v.env.Beacon, 2*time.Minute) }
@@ -97,6 +104,10 @@ func (v *Vector) Found(now time.Duration, to frame.NodeID) {
 }
 
 func (v *Vector) ask(now time.Duration, d *destination, r request) {
+	// Few would hear a muted node pass the request on, and its way is the one to be replaced.
+	if next := v.env.Neighbors.Find(r.via); next != nil && next.Hearing != neighbor.Heeded && next.ID != d.id {
+		r.via, r.wide, r.ttl = frame.Everyone, true, frame.MaxHops
+	}
 	d.pending, d.unsent, d.askedAt = r, true, now
 	v.env.Node.Update(now)
 }
@@ -105,7 +116,7 @@ func (v *Vector) ask(now time.Duration, d *destination, r request) {
 func (v *Vector) towards(d *destination, not frame.NodeID) frame.NodeID {
 	best, least := frame.Everyone, float32(math.Inf(1))
 	for slot, o := range d.offers {
-		if id, cost := v.env.Neighbors.All()[slot].ID, v.links[slot].cost+o.metric.cost(); cost < least && id != not {
+		if id, cost := v.env.Neighbors.All()[slot].ID, v.step(slot, d)+o.metric.cost(); cost < least && id != not {
 			best, least = id, cost
 		}
 	}
@@ -113,6 +124,9 @@ func (v *Vector) towards(d *destination, not frame.NodeID) frame.NodeID {
 }
 
 func (v *Vector) requested(now time.Duration, from *neighbor.Neighbor, id frame.NodeID, r request) {
+	if from.Hearing == neighbor.Ignored {
+		return
+	}
 	// A node that could not hear the answer gets none.
 	if r.via != v.env.ID && r.via != frame.Everyone || math.IsInf(float64(v.links[from.Slot].cost), 1) {
 		return
@@ -126,6 +140,8 @@ func (v *Vector) requested(now time.Duration, from *neighbor.Neighbor, id frame.
 			d.route.seq = r.seq + 1
 		}
 		v.wanted(now, int(r.hops))
+	} else {
+		v.wantedByOthers(now, d)
 	}
 	if d.satisfies(r) {
 		v.announce(now, d)
@@ -136,11 +152,11 @@ func (v *Vector) requested(now time.Duration, from *neighbor.Neighbor, id frame.
 	if d.via == none && d.bound.metric != unreachable && (!r.fresh || d.bound.seq.newerThan(r.seq)) {
 		r.seq, r.fresh = d.bound.seq, true
 	}
-	if r.via != frame.Everyone || d.via != none {
+	if !r.wide && (r.via != frame.Everyone || d.via != none) {
 		r.via = v.towards(d, from.ID)
 	}
 	last := d.pending
-	covered := d.askedAt > 0 && now-d.askedAt < 4*v.hopTime() && last.ttl+2 >= r.ttl &&
+	covered := d.askedAt > 0 && now-d.askedAt < 4*v.hopTime() && last.ttl+2 >= r.ttl && (last.wide || !r.wide) &&
 		(!r.fresh || last.fresh && !r.seq.newerThan(last.seq))
 	d.usedAt, d.awaitedUntil = now, now+2*time.Duration(r.ttl)*v.hopTime()
 	if r.hops++; r.ttl > 1 && !covered {

@@ -15,11 +15,11 @@ type Docket struct {
 	Neighbors *neighbor.Table
 	Report    func(event.Event)
 
-	// Strict is for a defence that can be trusted: it mutes hostile neighbours, and remembers them longer.
+	// Strict is for a defence that can be trusted: it remembers hostile neighbours longer.
 	Strict bool
 
-	// Surcharge, if set, adds attempts to the cost of a neighbour, accused or not.
-	Surcharge func(*neighbor.Neighbor) float64
+	// Sanction, if set, adds attempts to the cost of a neighbour, accused or not, and says how far it is heard.
+	Sanction func(*neighbor.Neighbor) (attempts float64, hearing neighbor.Hearing)
 
 	cases []accusation
 }
@@ -100,12 +100,12 @@ func (d *Docket) Expire(now time.Duration) {
 
 // Weigh brings a neighbour's penalty up to date.
 func (d *Docket) Weigh(now time.Duration, n *neighbor.Neighbor) {
-	var penalty float64
+	penalty, hearing := 0.0, neighbor.Heeded
+	if d.Sanction != nil {
+		penalty, hearing = d.Sanction(n)
+	}
 	if d.Accuses(n.ID) {
-		penalty = accusedPenalty
+		penalty += accusedPenalty
 	}
-	if d.Surcharge != nil {
-		penalty += d.Surcharge(n)
-	}
-	d.Neighbors.Penalize(now, n, penalty, d.Strict && d.Hostile(n.ID))
+	d.Neighbors.Penalize(now, n, penalty, hearing)
 }

@@ -26,7 +26,7 @@ func init() {
 			s.Term = 60 * env.Beacon
 		}
 		e := &evidence{settings: s, env: env, lifelines: map[frame.NodeID]lifeline{}}
-		env.Docket.Strict, env.Docket.Surcharge = true, e.surcharge
+		env.Docket.Strict, env.Docket.Sanction = true, e.sanction
 		return e
 	})
 }
@@ -73,10 +73,18 @@ func (e *evidence) accuse(now time.Duration, id frame.NodeID, offence event.Offe
 	e.env.Docket.Accuse(now, id, offence, e.settings.Term, evidence)
 }
 
-// surcharge spares weak batteries in steps, so that routes move seldom: by nothing above half a
+// sanction spares weak batteries in steps, so that routes move seldom: by nothing above half a
 // charge, and by two attempts at the end.
-func (e *evidence) surcharge(n *neighbor.Neighbor) float64 {
-	return [8]float64{2, 1, 0.5, 0.25}[n.Charge/32] + e.misgivingPenalty(n)
+func (e *evidence) sanction(n *neighbor.Neighbor) (attempts float64, hearing neighbor.Hearing) {
+	attempts = [8]float64{2, 1, 0.5, 0.25}[n.Charge/32]
+	switch {
+	case !e.env.Docket.Hostile(n.ID):
+		return attempts + e.misgivingPenalty(n), neighbor.Heeded
+	case e.sprays(n.ID):
+		return attempts, neighbor.Ignored // each of its requests would cross the network
+	default:
+		return attempts, neighbor.Muted
+	}
 }
 
 func (e *evidence) Routing(router route.Router) {
@@ -153,5 +161,8 @@ func (e *evidence) Review(now time.Duration) {
 		r := &e.records[i]
 		r.restarts, r.strikes = r.restarts*restartMemory, r.strikes*strikeMemory
 		r.watch = watch{misgivings: r.misgivings * strikeMemory}
+		if n := e.env.Neighbors.All()[i]; n.Hearing != neighbor.Heeded {
+			e.env.Docket.Weigh(now, n) // it is too seldom heard to leave that to its next beacon
+		}
 	}
 }

@@ -125,7 +125,13 @@ func (e *evidence) throwLifeline(p *frame.Packet) bool {
 	}
 	line.reached.add(p.To)
 	e.lifelines[p.ID.Origin] = line
-	return !line.cut && line.reached.count() <= lifelineFlows
+	return !e.sprays(p.ID.Origin)
+}
+
+// sprays reports whether an origin has more flows than a lifeline serves.
+func (e *evidence) sprays(origin frame.NodeID) bool {
+	line := e.lifelines[origin]
+	return line.cut || line.reached.count() > lifelineFlows
 }
 
 func (e *evidence) renewLifelines() {

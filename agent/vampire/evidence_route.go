@@ -8,6 +8,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/route"
 )
@@ -26,7 +27,8 @@ type progress struct {
 
 const (
 	maxStrikes = 2.5
-	soundLink  = 0.7 // the chance of a frame and its answer
+	clearly    = 1.25 // times as far; distances that are closer than that often swap places
+	soundLink  = 0.7  // the chance of a frame and its answer
 
 	// A source route is stretched if its sender, or the next hop, has a link to the node so many
 	// hops on. Honest senders take a much smaller shortcut.
@@ -97,7 +99,7 @@ func (e *evidence) checkRoute(now time.Duration, p *route.Arrival) (bad bool) {
 }
 
 // checkProgress reports whether a neighbour hands over a packet although it claims to be nearer to
-// the destination than this node is.
+// the destination than this node is, and the packet's trail gives it no excuse.
 func (e *evidence) checkProgress(p *route.Arrival) (backwards bool) {
 	if e.measurer == nil || p.Via != e.env.ID || p.To == e.env.ID {
 		return false
@@ -114,10 +116,10 @@ func (e *evidence) checkProgress(p *route.Arrival) (backwards bool) {
 		_, linked := p.From.LinkTo(p.Trail[relays-1].Node)
 		excused = linked || r.partial
 	}
-	if !excused && !math.IsInf(own, 1) && r.doubt == frame.Nobody {
+	if !excused && own > clearly*claim && !math.IsInf(own, 1) && r.doubt == frame.Nobody {
 		r.doubt, r.distance = p.To, own
 	}
-	return true
+	return !excused
 }
 
 func (e *evidence) settleDoubt(now time.Duration, from *neighbor.Neighbor, r *record, beacon *frame.Beacon) {
@@ -128,12 +130,13 @@ func (e *evidence) settleDoubt(now time.Duration, from *neighbor.Neighbor, r *re
 		confirmed = sound(link) || e.advertises(doubt)
 	} else {
 		// The router has had the beacon. A beacon repeats only some routes, so the doubt may have to wait.
-		claim = e.measurer.Claim(from, doubt)
-		if confirmed = claim <= r.distance; confirmed && !mentions(beacon.Routing, doubt) {
+		// This node's distance may have leapt for a moment, before the sender could know.
+		claim, r.distance = e.measurer.Claim(from, doubt), min(r.distance, e.measurer.Distance(doubt))
+		if confirmed = r.distance > clearly*claim; confirmed && !mentions(beacon.Routing, doubt) {
 			return
 		}
 	}
-	if r.doubt = frame.Nobody; !confirmed || from.Jammed || e.env.Neighbors.Self.Jammed {
+	if r.doubt = frame.Nobody; !confirmed || e.unsettled(from) {
 		return
 	}
 	if r.strikes++; r.strikes <= maxStrikes {
@@ -146,6 +149,11 @@ func (e *evidence) settleDoubt(now time.Duration, from *neighbor.Neighbor, r *re
 		}
 		return event.Evidence{Seen: "for the third time of late, " + last}
 	})
+}
+
+// unsettled reports whether links change too fast here for a neighbour's choices to be judged.
+func (e *evidence) unsettled(n *neighbor.Neighbor) bool {
+	return n.Jammed || e.env.Neighbors.Self.Jammed || e.env.Channel() == jam.Congested
 }
 
 func mentions(field []byte, to frame.NodeID) bool {

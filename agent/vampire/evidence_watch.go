@@ -23,7 +23,7 @@ type handover struct {
 
 func (e *evidence) watchRelay(p *route.Arrival) {
 	relays := len(p.Trail) - 1
-	if e.measurer == nil || relays == 0 || p.From.Jammed || e.env.Neighbors.Self.Jammed {
+	if e.measurer == nil || relays == 0 || e.unsettled(p.From) {
 		return
 	}
 	r := e.recordOf(p.From)
@@ -49,9 +49,9 @@ func (e *evidence) watchRelay(p *route.Arrival) {
 }
 
 func (e *evidence) misgivingPenalty(n *neighbor.Neighbor) float64 {
-	const tolerated, attempts = 1.5, 6
+	const tolerated = 1.5
 	if e.recordOf(n).misgivings > tolerated {
-		return attempts
+		return accusedPenalty
 	}
 	return 0
 }

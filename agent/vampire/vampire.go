@@ -11,6 +11,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/atlas"
 	"github.com/dipper-radio/dipper/agent/energy"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/route"
@@ -56,7 +57,8 @@ type Env struct {
 	Battery   *energy.Battery
 	Docket    *Docket
 	Rand      *rand.Rand
-	Beacon    time.Duration // between beacons when nothing changes: the unit for a defence's timers
+	Channel   func() jam.State // the detector's verdict on the channel in use
+	Beacon    time.Duration    // between beacons when nothing changes: the unit for a defence's timers
 }
 
 // Base is a defence that does nothing.
