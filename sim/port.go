@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/air"
@@ -25,6 +27,9 @@ func (w *World) begin(from *station, p *virtual.Packet, control bool) {
 // end takes a node's packet off the air, and hands it to all who heard it.
 func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
 	w.arrivals = w.medium.End(w.now, from.antenna, w.arrivals[:0])
+	if len(w.stations) > cachedNodes {
+		w.prefetchReceivers(from)
+	}
 	for i := range w.arrivals {
 		a := &w.arrivals[i]
 		if int(a.At) >= len(w.stations) {
@@ -44,6 +49,23 @@ func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
 			w.spying.Try(w.now, failed)
 		}
 	}
+}
+
+// cachedNodes is about how many nodes a processor's own cache holds.
+const cachedNodes = 100
+
+func (w *World) prefetchReceivers(from *station) {
+	w.receivers = w.receivers[:0]
+	for _, a := range w.arrivals {
+		if int(a.At) < len(w.stations) {
+			s := w.stations[a.At]
+			if prefetch.Before(s, &s.tuning); s.node != nil {
+				w.receivers = append(w.receivers, s.node)
+			}
+		}
+	}
+	header, _ := frame.ReadHeader(from.frame) // any guess will do
+	mesh.Prefetch(w.receivers, header)
 }
 
 // sendsData reports whether a packet is of a data frame: no other is worth eavesdropping.
@@ -92,7 +114,7 @@ func (p *Port) Listen(tuning virtual.Tuning) {
 		s.tuning = tuning
 	}
 	s.w.medium.Listen(s.antenna, tuning)
-	s.w.medium.Watch(s.antenna, -1)
+	s.w.medium.Watch(s.antenna, -1, 0)
 }
 
 // Send puts a copy of a packet on the air. The port's last packet ends at once if it has not yet,

@@ -14,9 +14,10 @@ import (
 
 // radio is a simulated node's transceiver, with the delays of the host that drives it.
 type radio struct {
-	state  radioState
-	step   moment // when it leaves that state
-	tuning virtual.Tuning
+	state   radioState
+	step    moment   // when it leaves that state
+	framing *framing // nil where a frame is its own packet
+	tuning  virtual.Tuning
 
 	move    mesh.Tuning
 	tunedAt time.Duration
@@ -28,8 +29,6 @@ type radio struct {
 	backoff   int // the part of those that a busy channel does not restore
 
 	noise time.Duration // how long it jams
-
-	framing *framing // nil where a frame is its own packet
 }
 
 // framing holds the packets of a radio that fragments frames, or puts a header before them.
@@ -88,7 +87,7 @@ func (s *station) powerDown() {
 
 func (s *station) deafen() {
 	s.pauseSampling()
-	s.run.Samples = 0 // the node would take them for the next channel's
+	s.held = 0 // the node would take them for the next channel's
 	s.w.medium.Listen(s.antenna, virtual.Tuning{})
 }
 
@@ -115,6 +114,7 @@ func (s *station) turn() {
 	s.catchUp()
 	s.flush()
 	s.deafen()
+	s.tick = never // until it listens again
 	s.tuning.Frequency = s.move.Channel
 	s.after(s.w.Template.Capabilities.Retune, ending, retuning)
 }

@@ -18,13 +18,24 @@ import (
 type sampler struct {
 	next   time.Duration // the first sample not yet taken
 	period time.Duration
-	paused bool
 	stale  time.Duration // when samples have been held back long enough
-	run    jam.Run       // taken, but not handed over
+	tick   moment
+	paused bool
 
-	tick             moment
+	held uint8
+	runs [maxHeld]run // taken, but not handed over
+
 	changed, changes time.Duration // the background's last change, and its next
 }
+
+// run is a [jam.Run] of the sampler's period, packed.
+type run struct {
+	level     float32
+	samples   int32
+	receiving bool
+}
+
+const maxHeld = 10
 
 // hold is how long samples may be held back.
 func (s *sampler) hold() time.Duration {
@@ -39,8 +50,8 @@ func (s *station) updatePeriod() {
 func (w *World) changing(a air.Antenna) {
 	if s := w.stations[a]; s.port != nil {
 		s.port.changing()
-	} else {
-		s.catchUp()
+	} else if s.catchUp(); w.now >= s.stale {
+		s.flush()
 	}
 }
 
@@ -50,42 +61,61 @@ func (s *station) catchUp() {
 		return
 	}
 	w := s.w
-	for !s.paused && s.next < w.now {
+	for s.next < w.now {
 		power, receiving, until := w.medium.Sense(s.antenna, s.next)
-		run := jam.Run{Reading: w.reading(power, receiving), Samples: 1, Period: s.period}
+		reading := w.reading(power, receiving)
+		taken := run{float32(reading.Level), 1, reading.Receiving}
+		if s.held == maxHeld {
+			s.flush()
+		}
 		if rest := min(until, w.now) - s.next - 1; rest >= s.period {
-			run.Samples += int(min(rest/s.period, math.MaxInt32/2))
+			taken.samples += int32(min(rest/s.period, maxSamples))
 		}
-		s.next += time.Duration(run.Samples) * s.period
-		if run.Reading == s.run.Reading && run.Period == s.run.Period {
-			s.run.Samples += run.Samples
-			continue
-		}
-		run, s.run = s.run, run
-		s.handOver(run)
+		s.next += time.Duration(taken.samples) * s.period
+		s.keep(taken)
 	}
-	if !s.paused {
-		w.medium.Watch(s.antenna, s.next)
-	}
+	s.watch()
 }
 
+const maxSamples = 1 << 29 // two such runs still fit an int32
+
+func (s *sampler) keep(r run) {
+	if s.held > 0 {
+		if last := &s.runs[s.held-1]; last.level == r.level && last.receiving == r.receiving && last.samples < maxSamples {
+			last.samples += r.samples
+			return
+		}
+	}
+	s.runs[s.held] = r
+	s.held++
+}
+
+// flush hands the node all that has been taken.
 func (s *station) flush() {
-	run := s.run
-	s.run.Samples, s.stale = 0, s.w.now+s.hold()
-	s.handOver(run)
+	w := s.w
+	if s.stale = w.now + s.hold(); s.held == 0 {
+		return
+	}
+	runs := w.runs[:s.held]
+	for i, r := range s.runs[:s.held] {
+		runs[i] = jam.Run{Reading: hal.Reading{Level: hal.DBm(r.level), Receiving: r.receiving}, Samples: int(r.samples), Period: s.period}
+	}
+	s.held = 0
+	s.node.Sampled(w.now-s.started, runs...)
+	s.updatePeriod()
+	s.watch()
+	s.leave()
 }
 
-func (s *station) handOver(run jam.Run) {
-	if run.Samples > 0 {
-		s.node.Sampled(s.w.now-s.started, run)
-		s.updatePeriod()
-		s.leave()
+func (s *station) watch() {
+	if !s.paused {
+		s.w.medium.Watch(s.antenna, s.next, s.period)
 	}
 }
 
 func (s *station) pauseSampling() {
 	s.paused = true
-	s.w.medium.Watch(s.antenna, hal.Never)
+	s.w.medium.Watch(s.antenna, hal.Never, 0)
 }
 
 // resumeSampling skips the samples that were missed, and keeps the rhythm.
@@ -94,7 +124,7 @@ func (s *station) resumeSampling() {
 		s.next += (missed + s.period - 1) / s.period * s.period
 	}
 	s.paused = false
-	s.w.medium.Watch(s.antenna, s.next)
+	s.watch()
 }
 
 // stir notes that the background may be different from now on.

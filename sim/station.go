@@ -29,11 +29,12 @@ type station struct {
 	// One timer stands for the node's, the radio's and the sampler's next moments.
 	timer     timer
 	due, wake moment
-	woken     moment
-	wakes     int // at that moment
 
 	sampler
 	radio
+
+	woken moment
+	wakes int // at that moment
 
 	random *rand.Rand // for the host's delays
 	spare  int        // its number among the nodes that no flow needs, or 0
@@ -69,7 +70,7 @@ func (s *station) boot() {
 	random := Stream(w.seed, "boot", s.boots<<16|int(s.id))
 	config := w.Template.Mesh()
 	config.ID, config.Key, config.Seed = s.id, w.options.Key, random.Uint64()
-	config.Lifetime, config.Saved = w.Scenario.Deadline, maps.Clone(s.saved)
+	config.Lifetime, config.Saved, config.Shared = w.Scenario.Deadline, maps.Clone(s.saved), w.shared
 	if config.Key == (frame.Key{}) {
 		fill(config.Key[:], Stream(w.seed, "key", 0))
 		fill(config.Boot[:], random)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mesh"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
@@ -61,14 +62,17 @@ type World struct {
 	queue  timers
 	alarms []*alarm // idle ones
 
-	medium   *air.Medium
-	boundary circle
-	packet   virtual.Packet // the one that is beginning
-	arrivals []air.Arrival
+	medium    *air.Medium
+	boundary  circle
+	packet    virtual.Packet // the one that is beginning
+	arrivals  []air.Arrival
+	receivers []*mesh.Node
+	runs      [maxHeld]jam.Run // that are being handed over
 
 	stations []*station // by antenna; those of adversaries come after
 	byID     map[frame.NodeID]*station
 	flows    []Flow
+	shared   *mesh.Shared
 
 	jammers   []*Jammer
 	listeners []*listener
@@ -93,7 +97,7 @@ func New(s *scenario.Scenario, seed uint64, options Options) (*World, error) {
 // NewWorld places everything and boots the nodes, at time zero.
 func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	s := e.Scenario
-	w := &World{Experiment: e, seed: seed, options: options, byID: map[frame.NodeID]*station{}}
+	w := &World{Experiment: e, seed: seed, options: options, byID: map[frame.NodeID]*station{}, shared: mesh.NewShared()}
 	schedule := metrics.Schedule{Warmup: s.Warmup, Attack: hal.Never, End: s.Duration, Deadline: s.Deadline}
 	places := w.place()
 	w.collector = metrics.NewCollector(schedule, len(places), e.Template.Region)

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
@@ -105,21 +106,43 @@ func (s *Sealer) Seal(kind Kind, to NodeID, stamp, body []byte) []byte {
 }
 
 // Opener opens frames. Its zero value is ready.
-type Opener struct{ workspace }
+type Opener struct {
+	workspace
 
-// Open checks a frame whose header was read, and fills f, which is valid until the next call.
+	// The last frame, if it was authentic.
+	cipher        Cipher
+	sealed, plain []byte
+}
+
+// Open checks a frame whose header was read, and fills f. Its bytes are valid until the next call,
+// and must not be changed.
 func (o *Opener) Open(f *Frame, c Cipher, h Header, sealed []byte) (authentic bool) {
 	if c.aead == nil {
 		return false
 	}
 	split := h.Kind.clearSize()
 	plain, err := c.aead.Open(o.bytes[:0], o.nonceFor(h.Counter), sealed[split:], sealed[:split])
-	if err != nil {
+	if o.sealed = o.sealed[:0]; err != nil {
 		return false
 	}
-	stamp := stampSize(sealed)
-	f.Header, f.Stamp, f.Body = h, plain[:stamp], plain[stamp:]
+	o.cipher, o.sealed, o.plain = c, append(o.sealed, sealed...), plain
+	o.fill(f, h)
 	return true
+}
+
+// Overhear is Open for a frame that is addressed to another node. Nodes that share an opener do
+// not decrypt again the very bytes that it has just opened with the same cipher.
+func (o *Opener) Overhear(f *Frame, c Cipher, h Header, sealed []byte) (authentic bool) {
+	if !bytes.Equal(sealed, o.sealed) || c != o.cipher {
+		return o.Open(f, c, h, sealed)
+	}
+	o.fill(f, h)
+	return true
+}
+
+func (o *Opener) fill(f *Frame, h Header) {
+	stamp := stampSize(o.sealed)
+	f.Header, f.Stamp, f.Body = h, o.plain[:stamp], o.plain[stamp:]
 }
 
 // Nonce is what a node must echo to prove that it is alive now. Each beacon is a challenge:

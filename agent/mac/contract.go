@@ -17,6 +17,7 @@ import (
 // Config is what the MAC works with.
 type Config struct {
 	ID        frame.NodeID
+	Hopper    hop.Hopper
 	Profile   *hal.Profile
 	Limiter   *hal.Limiter
 	Handshake Handshake
@@ -25,7 +26,6 @@ type Config struct {
 
 	Sealer    *frame.Sealer
 	Neighbors *neighbor.Table
-	Hopper    hop.Hopper
 	Spectrum  *spectrum.Spectrum
 	Policy    policy.Policy
 	Radio     Radio

@@ -7,6 +7,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/policy"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -30,9 +31,12 @@ type MAC struct {
 	wanted   time.Duration // when the client may have something to send
 	hold     time.Duration // the end of the back-off
 	reserved time.Duration // by others' exchanges: the network allocation vector
+	homeAt   time.Duration // when to ask the hopper where the idle radio belongs
+	rolesAt  time.Duration
+	heard    handshake
 
-	Config
 	timing
+	Config
 	tuner
 	roles
 
@@ -65,6 +69,9 @@ func New(config Config) *MAC {
 	}
 	return m
 }
+
+// Prefetch has the memory fetched that any frame needs.
+func (m *MAC) Prefetch() { prefetch.Before(m, &m.Profile) }
 
 // Room is the longest body of a kind of frame.
 func (m *MAC) Room(kind frame.Kind) int { return m.Limiter.MaxFrame() - m.overhead(kind) }

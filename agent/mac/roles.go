@@ -26,14 +26,13 @@ type roles struct {
 	chosen    policy.Role
 	declined  bool // the policy chose to wait, which it may not do twice running
 
-	heard, sent  handshake
+	sent         handshake
 	backoffSince time.Duration // zero unless a packet is being kept off the air
 
 	// Without an interferer the stance is the zero one, and nothing is ever due.
 	interferer Interferer
 	arena      *policy.Arena
 	stance     policy.Stance
-	rolesAt    time.Duration
 	shielding  time.Duration // the length of the data frame that is to be shielded at rolesAt
 	ward       frame.NodeID  // who sends it
 }
@@ -50,7 +49,7 @@ const lookEvery = 4
 
 // Adopt builds the policy, and returns the stance that it has been granted.
 func (m *MAC) Adopt(now time.Duration, build func(policy.Env) policy.Policy, env policy.Env) policy.Stance {
-	m.roles = roles{beat: m.turnaround + m.reply, rolesAt: hal.Never}
+	m.roles, m.rolesAt = roles{beat: m.turnaround + m.reply}, hal.Never
 	interferer, simulated := m.Radio.(Interferer)
 	if simulated {
 		env.Arena = interferer.Arena()
@@ -165,11 +164,11 @@ func (m *MAC) noteHeard(now time.Duration, h *neighbor.Heard) {
 	switch h.Kind {
 	case frame.KindRTS, frame.KindCTS:
 		m.heard = handshake{h.Kind, h.To == m.ID, now}
-		if m.interferer != nil && h.Kind == frame.KindRTS && h.To != m.ID && len(h.Body) == 1 {
+		if h.Kind == frame.KindRTS && m.interferer != nil && h.To != m.ID && len(h.Body) == 1 {
 			m.considerShielding(now, h)
 		}
 	case frame.KindAck:
-		if m.chosen == policy.CooperativeJam && h.To == m.ward && now <= m.reserved {
+		if now <= m.reserved && m.chosen == policy.CooperativeJam && h.To == m.ward {
 			m.Policy.Observe(policy.Succeeded)
 		}
 	}

@@ -21,7 +21,6 @@ type Tuning struct {
 
 // tuner is the MAC's state between channels.
 type tuner struct {
-	homeAt    time.Duration // when to ask the hopper where the idle radio belongs
 	target    hop.Channel
 	probing   bool
 	yieldedAt time.Duration // since when frames have kept the radio from moving; zero if they have not

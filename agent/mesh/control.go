@@ -84,7 +84,11 @@ func (n parts) BeaconWanted(now time.Duration) {
 	if c := &n.control; c.repeats == 0 && n.neighbors.Count() == 0 {
 		c.repeats, c.gap = 1, 16*n.crowd() // it has nothing better to do than try again
 	}
-	n.hasten(now, &n.control.beaconAt, 2*n.crowd(), n.control.beacons)
+	// After many early beacons each waits longer, and so serves more neighbours. When a whole
+	// network starts at once, they would otherwise drown each other.
+	const free = 3 // typical frames
+	debt := max(0, float64(n.control.beacons.repaidAt-now)/float64(n.config.Beacon)-free)
+	n.hasten(now, &n.control.beaconAt, time.Duration(2*float64(n.crowd())*(1+debt)), n.control.beacons)
 }
 
 func (n parts) Update(now time.Duration) {

@@ -8,6 +8,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mac"
+	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/policy"
 	"github.com/dipper-radio/dipper/agent/route"
 	"github.com/dipper-radio/dipper/agent/vampire"
@@ -21,7 +22,7 @@ type Config struct {
 	Boot frame.BootID // random, and never used before
 	Seed uint64
 
-	Ciphers frame.Ciphers // shared by the nodes of one simulation; otherwise nil
+	Shared *Shared // by the nodes of one simulation; otherwise nil
 
 	Profile  hal.Profile
 	Channels []hal.Hertz // the radio starts on the first
@@ -43,6 +44,16 @@ type Config struct {
 	// Saved is what earlier boots passed to [Host.Save], by name.
 	Saved map[string][]byte
 }
+
+// Shared is what nodes that run on one goroutine need only once: ciphers, and room to read a frame.
+// No node learns anything from it that it could not work out by itself.
+type Shared struct {
+	inbox   neighbor.Inbox
+	arrival route.Arrival
+}
+
+// NewShared starts one for a network.
+func NewShared() *Shared { return &Shared{inbox: neighbor.Inbox{Ciphers: frame.Ciphers{}}} }
 
 // DefaultLifetime is how long the network tries to deliver a packet.
 const DefaultLifetime = 30 * time.Second

@@ -27,11 +27,12 @@ type Node struct {
 	mac       *mac.MAC
 	neighbors *neighbor.Table
 	spectrum  *spectrum.Spectrum
-	router    route.Router
-	host      Host
+	arrival   *route.Arrival
 	choresAt  time.Duration
+	router    route.Router
 	counters  event.Counters
 
+	host   Host
 	config Config
 	rand   *rand.Rand
 	pace   time.Duration
@@ -54,8 +55,12 @@ func New(config Config, host Host) *Node {
 	c.Beacon = cmp.Or(c.Beacon, BeaconPeriod(&c.Profile, c.Limiter.Share(c.Channels[0])))
 	n.pace = c.Profile.SendTime(typicalFrame) + c.Profile.Slack + c.Profile.AccessDelay()
 
+	if c.Shared == nil {
+		c.Shared = new(Shared)
+	}
+	n.arrival = &c.Shared.arrival
 	n.neighbors = neighbor.New(neighbor.Config{
-		ID: c.ID, Key: c.Key, Ciphers: c.Ciphers, Profile: &c.Profile, Period: c.Beacon,
+		ID: c.ID, Key: c.Key, Inbox: &c.Shared.inbox, Profile: &c.Profile, Period: c.Beacon,
 		Counters: &n.counters, Listener: parts{n},
 	})
 	var hopper hop.Hopper
@@ -71,7 +76,7 @@ func New(config Config, host Host) *Node {
 	})
 	n.mac = mac.New(mac.Config{
 		ID: c.ID, Profile: &c.Profile, Limiter: c.Limiter, Handshake: c.Handshake, Rand: n.rand, Counters: &n.counters,
-		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Ciphers), Spectrum: n.spectrum, Neighbors: n.neighbors,
+		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Shared.inbox.Ciphers), Spectrum: n.spectrum, Neighbors: n.neighbors,
 		Hopper: hopper, Radio: host, Client: parts{n},
 	})
 	n.startTraffic()
@@ -128,7 +133,7 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 	if standing != neighbor.Trusted {
 		return
 	}
-	n.traffic.arrival.Level, n.traffic.arrival.SNR = rx.Level, rx.SNR
+	n.arrival.Level, n.arrival.SNR = rx.Level, rx.SNR
 	n.mac.Received(now, heard)
 	switch {
 	case heard.Kind == frame.KindBeacon:
@@ -138,7 +143,7 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 		n.router.Advertised(now, heard.Sender, heard.Body)
 	case heard.Kind == frame.KindData && heard.To == frame.Everyone:
 		n.take(now, heard)
-	case heard.Kind == frame.KindData && heard.To != n.config.ID:
+	case heard.Kind == frame.KindData && heard.To != n.mac.ID:
 		n.overhear(now, heard)
 	}
 }
@@ -152,8 +157,8 @@ func (n *Node) Tuned(now time.Duration, arrived bool, reading hal.Reading) {
 }
 
 // Sampled takes readings of the tuned channel, made every [Node.SamplePeriod] while the radio was
-// not transmitting. A host may hold them back for ten periods to merge equal ones.
-func (n *Node) Sampled(now time.Duration, run jam.Run) { n.spectrum.Sampled(now, run) }
+// not transmitting. A host may hold them back for ten periods, to merge and batch them.
+func (n *Node) Sampled(now time.Duration, runs ...jam.Run) { n.spectrum.Sampled(now, runs...) }
 
 // SamplePeriod is how often the node wants the channel read at present.
 func (n *Node) SamplePeriod() time.Duration { return n.spectrum.SamplePeriod() }

@@ -12,7 +12,7 @@ import (
 
 // read returns the packet in a data frame, or nil.
 func (n *Node) read(data *neighbor.Heard) *route.Arrival {
-	p := &n.traffic.arrival
+	p := n.arrival
 	p.From, p.Via = data.Sender, data.To
 	if p.Read(data.Body, frame.Hop{Node: data.From, Level: frame.LevelOf(p.Level)}) != nil {
 		return nil

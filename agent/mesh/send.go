@@ -29,9 +29,8 @@ type traffic struct {
 	current *queue.Packet // in the MAC's hands; nil if it has been settled meanwhile
 	ways    map[frame.NodeID]frame.NodeID
 
-	arrival route.Arrival
-	body    []byte
-	note    [frame.MaxAckNote]byte
+	body []byte
+	note [frame.MaxAckNote]byte
 
 	offered   event.Offered
 	relayed   event.Relayed

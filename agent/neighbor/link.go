@@ -22,15 +22,19 @@ type Air struct {
 	HitLevel hal.DBm
 }
 
+// hearing is the part of the estimate that every frame changes.
+type hearing struct {
+	levels  hal.DB  // how many frames its level rests on
+	silence float64 // surprise at hearing nothing, in nats
+	unheard bool    // since jamming began here
+}
+
 type estimate struct {
 	period  time.Duration // of its beacons
 	seq     uint8
 	overdue uint8 // beacons already counted as missed since then
-	unheard bool  // since jamming began here
 
-	levels           hal.DB // how many frames its level rests on
 	beacons, answers record
-	silence          float64 // surprise at hearing nothing, in nats
 	failures         float64 // surprise at the present run of unanswered frames
 
 	reported float64 // what it says of our frames
@@ -83,11 +87,11 @@ func Attempts(in, out float64) float64 {
 }
 
 // Margin is how far a level lies above what the radio needs on a silent channel.
-func (t *Table) Margin(level hal.DBm) hal.DB { return level.Over(t.config.Profile.Sensitivity()) }
+func (t *Table) Margin(level hal.DBm) hal.DB { return level.Over(t.sensitivity) }
 
 // chance predicts how often a frame survives fading and the odd interferer.
 func (t *Table) chance(level, noise hal.DBm) float64 {
-	margin := float64(level.Over(noise) - t.config.Profile.MinSINR)
+	margin := float64(level.Over(noise) - t.minSINR)
 	if margin > 24 {
 		return 1
 	}
@@ -138,7 +142,7 @@ func (t *Table) measure(now time.Duration, n *Neighbor, level hal.DBm) {
 		n.Level = level
 		return
 	}
-	off, threshold := level.Over(n.Level), t.air.Noise.Plus(t.config.Profile.MinSINR)
+	off, threshold := level.Over(n.Level), t.air.Noise.Plus(t.minSINR)
 	sigma := t.sigma()
 	if margin := n.Level.Over(threshold); margin > 2.5*sigma {
 		t.fading += (min(max(off, -off), 6) - t.fading) / 64
@@ -163,7 +167,7 @@ func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bo
 	n.seq, n.overdue, n.period = b.Seq, 0, b.Period
 	n.Status, n.Links = b.Status, append(n.Links[:0], b.Links...)
 
-	if link, listed := n.LinkTo(t.config.ID); listed {
+	if link, listed := n.LinkTo(t.id); listed {
 		n.reported = link.In.Chance()
 	} else if !echoed && !(b.Partial && n.reported > 0) {
 		n.reported = 0

@@ -67,7 +67,7 @@ func (t *Table) Skips(now time.Duration, sealed []byte) bool {
 
 // listened charges a muted neighbour for an authentic frame.
 func (t *Table) listened(now time.Duration, n *Neighbor) {
-	switch t.heard.Kind {
+	switch t.inbox.heard.Kind {
 	case frame.KindBeacon:
 		n.beaconAt = now + mutedBeacons*t.config.Period
 	case frame.KindUpdate:

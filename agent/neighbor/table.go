@@ -9,6 +9,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -30,6 +31,7 @@ type Neighbor struct {
 	Level hal.DBm // of its frames, on average; may be unknown
 	Heard time.Duration
 
+	hearing
 	session
 	estimate
 	sanction
@@ -65,7 +67,7 @@ type Listener interface {
 type Config struct {
 	ID       frame.NodeID
 	Key      frame.Key
-	Ciphers  frame.Ciphers
+	Inbox    *Inbox // may be nil, for one of its own
 	Profile  *hal.Profile
 	Period   time.Duration // between this node's beacons when nothing changes
 	Counters *event.Counters
@@ -77,9 +79,16 @@ type Table struct {
 	ids []frame.NodeID // by slot; scanning these is quicker than a map
 	all []*Neighbor
 
-	config Config
-	air    Air
-	fading hal.DB // mean distance of a frame's level from its link's average
+	inbox       *Inbox
+	id          frame.NodeID
+	counters    *event.Counters
+	fading      hal.DB // mean distance of a frame's level from its link's average
+	sensitivity hal.DBm
+	minSINR     hal.DB
+	muting      bool // some neighbour has been muted
+	air         Air
+
+	config Config // this and what follows are not needed for every frame
 
 	// Self is what this node says of itself.
 	Self frame.Status
@@ -88,17 +97,39 @@ type Table struct {
 	beacons uint8
 	epochs  uint32
 	twins   map[frame.NodeID]bool
-	muting  bool // some neighbour has been muted
-
-	heard  Heard
-	opener frame.Opener
 }
 
 // New returns an empty table.
 func New(config Config) *Table {
-	t := &Table{config: config, fading: startFading, Self: frame.Status{Charge: frame.FullCharge}}
+	t := &Table{
+		inbox: config.Inbox, id: config.ID, counters: config.Counters, fading: startFading,
+		sensitivity: config.Profile.Sensitivity(), minSINR: config.Profile.MinSINR,
+		config: config, Self: frame.Status{Charge: frame.FullCharge},
+	}
+	if t.inbox == nil {
+		t.inbox = new(Inbox)
+	}
 	t.SetAir(0, Air{Noise: config.Profile.NoiseFloor})
 	return t
+}
+
+// Prefetch has the table fetched, as far as any frame needs it.
+func (t *Table) Prefetch() {
+	prefetch.Before(t, &t.config)
+	prefetch.Slice(t.ids)
+	prefetch.Slice(t.all)
+}
+
+// PrefetchSender has the entry fetched that a frame will need, and returns it if there is one.
+func (t *Table) PrefetchSender(h frame.Header) *Neighbor {
+	n := t.known(h.From)
+	if n != nil && h.Kind == frame.KindBeacon {
+		prefetch.All(n)
+		prefetch.Slice(n.Links)
+	} else if n != nil {
+		prefetch.Before(n, &n.trustedAt)
+	}
+	return n
 }
 
 // All lists the table by slot, including nodes that are not up.

@@ -1,6 +1,7 @@
 package neighbor
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -42,6 +43,14 @@ type Heard struct {
 	Beacon frame.Beacon // if the frame is one
 }
 
+// Inbox is where frames are opened. Tables that one goroutine runs may share it. Its zero value is ready.
+type Inbox struct {
+	Ciphers frame.Ciphers
+
+	heard  Heard
+	opener frame.Opener
+}
+
 // Standing is how far a frame can be believed.
 type Standing uint8
 
@@ -56,7 +65,7 @@ const (
 func (t *Table) Receive(now time.Duration, rx *hal.Reception) (*Heard, Standing) {
 	header, err := frame.ReadHeader(rx.Frame)
 	if err != nil {
-		return t.reject(&t.config.Counters.Unauthentic)
+		return t.reject(&t.counters.Unauthentic)
 	}
 	n := t.known(header.From)
 	if header.Kind == frame.KindBeacon && (n == nil || n.Epoch == 0 || n.trusted.id != frame.BootOf(rx.Frame)) {
@@ -64,12 +73,12 @@ func (t *Table) Receive(now time.Duration, rx *hal.Reception) (*Heard, Standing)
 	}
 	switch {
 	case n == nil:
-		return t.reject(&t.config.Counters.Unauthentic)
+		return t.reject(&t.counters.Unauthentic)
 	case !t.open(n.trusted.cipher, header, rx.Frame):
 		t.remind(now, n, header, rx)
-		return t.reject(&t.config.Counters.Unauthentic)
+		return t.reject(&t.counters.Unauthentic)
 	case header.Counter <= n.trusted.counter:
-		return t.reject(&t.config.Counters.Replayed)
+		return t.reject(&t.counters.Replayed)
 	}
 	n.trusted.counter = header.Counter
 	return t.accept(now, n, rx)
@@ -81,29 +90,40 @@ func (t *Table) reject(counter *uint64) (*Heard, Standing) {
 }
 
 func (t *Table) open(c frame.Cipher, header frame.Header, sealed []byte) bool {
-	h := &t.heard
-	return t.opener.Open(&h.Frame, c, header, sealed) && (header.Kind != frame.KindBeacon || h.Beacon.Read(h.Body) == nil)
+	h := &t.inbox.heard
+	if header.To != t.id && header.To != frame.Everyone && header.Kind != frame.KindBeacon {
+		return t.inbox.opener.Overhear(&h.Frame, c, header, sealed)
+	}
+	return t.inbox.opener.Open(&h.Frame, c, header, sealed) && (header.Kind != frame.KindBeacon || h.Beacon.Read(h.Body) == nil)
 }
 
 func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Heard, Standing) {
-	t.config.Counters.FramesHeard++
-	t.heard.Sender = n
+	t.counters.FramesHeard++
+	t.inbox.heard.Sender = n
 	if t.measure(now, n, rx.Level); n.muted() {
 		t.listened(now, n)
 	}
-	if t.heard.Kind == frame.KindBeacon {
+	if t.inbox.heard.Kind == frame.KindBeacon {
 		echo, echoed := t.echoOfOurs()
-		// A node that knows nobody has missed the answer to its challenge.
-		if b := &t.heard.Beacon; echo.Challenge || !echoed && len(b.Links) == 0 && !b.Jammed {
+		if echo.Challenge || !echoed && t.overlooks(n, &t.inbox.heard.Beacon) {
 			t.owe(now, n, frame.Echo{To: n.ID, Nonce: frame.NonceOf(rx.Frame)}, rx.Level)
 		} else if n.echo.To == n.ID && !n.echo.Challenge {
 			n.echo.Nonce = frame.NonceOf(rx.Frame)
 		}
-		t.learn(now, n, &t.heard.Beacon, echoed)
+		t.learn(now, n, &t.inbox.heard.Beacon, echoed)
 	} else if !n.Up {
 		t.revive(now, n)
 	}
-	return &t.heard, Trusted
+	return &t.inbox.heard, Trusted
+}
+
+// overlooks reports whether a neighbour leaves this node out though it should hear it well. It has
+// then missed the answer to its challenge.
+func (t *Table) overlooks(n *Neighbor, b *frame.Beacon) bool {
+	if b.Jammed || b.Partial || slices.ContainsFunc(b.Links, func(l frame.Link) bool { return l.Node == t.id }) {
+		return false
+	}
+	return len(b.Links) == 0 || n.Level.Known() && b.Noise != 0 && t.chance(n.Level, b.Noise.DBm()) > 0.8
 }
 
 // receiveClaim takes a beacon of a boot that is not trusted.
@@ -112,30 +132,30 @@ func (t *Table) receiveClaim(now time.Duration, n *Neighbor, header frame.Header
 	if n != nil && n.claimed.counter > 0 && n.claimed.id == claim.id {
 		claim = n.claimed
 	} else {
-		claim.cipher = t.config.Ciphers.Of(t.config.Key, claim.id)
+		claim.cipher = t.inbox.Ciphers.Of(t.config.Key, claim.id)
 	}
 	if !t.open(claim.cipher, header, rx.Frame) {
-		return t.reject(&t.config.Counters.Unauthentic)
+		return t.reject(&t.counters.Unauthentic)
 	}
 	if header.Counter <= claim.counter {
-		return t.reject(&t.config.Counters.Replayed)
+		return t.reject(&t.counters.Replayed)
 	}
 	claim.counter = header.Counter
 	if n == nil {
 		if n = t.admit(now, header.From); n == nil {
-			return t.reject(&t.config.Counters.Unauthentic)
+			return t.reject(&t.counters.Unauthentic)
 		}
 	}
 
 	echo, _ := t.echoOfOurs()
 	// A nonce from before the present boot was trusted may have been echoed by the boot before it.
 	proved := echo.To != frame.Nobody && t.issuedSince(echo.Nonce, max(n.trustedAt, now-t.nonceLife()))
-	if proved && (n.ID == t.config.ID || n.Epoch > 0 && claim.id == n.replaced) {
+	if proved && (n.ID == t.id || n.Epoch > 0 && claim.id == n.replaced) {
 		t.reportTwin(n.ID)
 	}
-	if proved && n.ID != t.config.ID {
+	if proved && n.ID != t.id {
 		t.epochs++
-		n.Epoch, n.estimate = t.epochs, estimate{seq: t.heard.Beacon.Seq - 1}
+		n.Epoch, n.hearing, n.estimate = t.epochs, hearing{}, estimate{seq: t.inbox.heard.Beacon.Seq - 1}
 		n.replaced, n.trusted, n.trustedAt, n.claimed, n.echo = n.trusted.id, claim, now, boot{}, frame.Echo{}
 		return t.accept(now, n, rx)
 	}
@@ -146,9 +166,9 @@ func (t *Table) receiveClaim(now time.Duration, n *Neighbor, header frame.Header
 		n.Heard = now
 	}
 	t.owe(now, n, frame.Echo{To: n.ID, Nonce: frame.NonceOf(rx.Frame), Challenge: !proved}, rx.Level)
-	t.config.Counters.Unauthentic++
-	t.heard.Sender = n
-	return &t.heard, Unproved
+	t.counters.Unauthentic++
+	t.inbox.heard.Sender = n
+	return &t.inbox.heard, Unproved
 }
 
 // restarted gives a new boot prompt answers, unless new boots keep coming.
@@ -162,7 +182,7 @@ func (t *Table) restarted(now time.Duration, n *Neighbor) {
 
 // remind challenges again a boot that addresses this node, whose answer must have been lost.
 func (t *Table) remind(now time.Duration, n *Neighbor, header frame.Header, rx *hal.Reception) {
-	if header.To == t.config.ID && header.Counter > n.claimed.counter && t.open(n.claimed.cipher, header, rx.Frame) {
+	if header.To == t.id && header.Counter > n.claimed.counter && t.open(n.claimed.cipher, header, rx.Frame) {
 		n.claimed.counter = header.Counter
 		t.owe(now, n, frame.Echo{To: n.ID, Nonce: n.echo.Nonce, Challenge: true}, hal.UnknownLevel())
 	}
@@ -179,8 +199,8 @@ func (t *Table) reportTwin(id frame.NodeID) {
 }
 
 func (t *Table) echoOfOurs() (frame.Echo, bool) {
-	for _, echo := range t.heard.Beacon.Echoes {
-		if echo.To == t.config.ID {
+	for _, echo := range t.inbox.heard.Beacon.Echoes {
+		if echo.To == t.id {
 			return echo, true
 		}
 	}
@@ -238,7 +258,7 @@ func (t *Table) takeEchoes(echoes []frame.Echo, room int) []frame.Echo {
 			continue
 		}
 		if echoes = append(echoes, n.echo); n.echo.Challenge {
-			t.config.Counters.Challenges++
+			t.counters.Challenges++
 		}
 		n.echo.To = frame.Nobody
 	}

@@ -53,6 +53,7 @@ var noOffer = offer{metric: unreachable}
 
 // request asks for an offer that is newer than seq, or for any at all.
 type request struct {
+	id    uint8        // random, to tell a new try from an echo of the last
 	via   frame.NodeID // the neighbour that should pass it on, or everyone
 	seq   sequence
 	fresh bool  // only one newer than seq will do
@@ -64,7 +65,7 @@ type request struct {
 const (
 	fieldSize   = 6 // with empty lists
 	offerSize   = 6
-	requestSize = 7
+	requestSize = 8
 	freshFlag   = 0x80
 	wideFlag    = 0x40
 )
@@ -91,12 +92,12 @@ func appendRequest(b []byte, to frame.NodeID, r request) []byte {
 	if r.wide {
 		r.ttl |= wideFlag
 	}
-	return append(frame.AppendID(frame.AppendID(b, to), r.via), byte(r.seq), r.hops, r.ttl)
+	return append(frame.AppendID(frame.AppendID(b, to), r.via), byte(r.seq), r.hops, r.ttl, r.id)
 }
 
 func readRequest(b []byte) (frame.NodeID, request) {
 	return frame.NodeID(binary.BigEndian.Uint16(b)), request{
 		via: frame.NodeID(binary.BigEndian.Uint16(b[2:])), seq: sequence(b[4]), fresh: b[6]&freshFlag != 0,
-		wide: b[6]&wideFlag != 0, hops: min(b[5], frame.MaxHops), ttl: min(b[6]&^(freshFlag|wideFlag), frame.MaxHops),
+		wide: b[6]&wideFlag != 0, hops: min(b[5], frame.MaxHops), ttl: min(b[6]&^(freshFlag|wideFlag), frame.MaxHops), id: b[7],
 	}
 }

@@ -27,11 +27,7 @@ func (*dsr) RoutesFromSource() {}
 
 // Claim implements [Measurer].
 func (v *Vector) Claim(by *neighbor.Neighbor, to frame.NodeID) float64 {
-	o := noOffer
-	if d := v.find(to); d != nil && by.Slot < len(d.offers) {
-		o = d.offers[by.Slot]
-	}
-	return float64(o.metric.cost())
+	return float64(v.offerOf(by, v.find(to)).metric.cost())
 }
 
 // Offer is one destination's entry, within a [Vector]'s field.

@@ -22,14 +22,14 @@ import (
 type Vector struct {
 	Base
 
-	env     Env
-	tag     byte
-	measure func(*neighbor.Neighbor) float64
-
 	links []link         // by neighbour's slot
 	ids   []frame.NodeID // in order
-	all   []*destination // in the same order
+	all   []destination  // in the same order; pointers to them last until one is added or forgotten
 	self  *destination
+
+	tag     byte
+	env     Env
+	measure func(*neighbor.Neighbor) float64
 
 	cursor  frame.NodeID // where the next beacon's window starts
 	beacons uint
@@ -39,6 +39,11 @@ type Vector struct {
 }
 
 type link struct {
+	rating
+	offers []offer // by destination's row, so that a beacon is compared with one stretch of memory
+}
+
+type rating struct {
 	cost  float32
 	last  float32 // as the last hop, where a penalty could only turn packets from the straight way
 	epoch uint32
@@ -46,17 +51,17 @@ type link struct {
 	ignored bool // ways through it are offered to others only while they are wanted
 }
 
-var noLink = link{cost: float32(math.Inf(1)), last: float32(math.Inf(1))}
+var unrated = rating{cost: float32(math.Inf(1)), last: float32(math.Inf(1))}
 
 // maxDestinations bounds the table, whatever neighbours offer.
 const maxDestinations = 1024
 
 type destination struct {
-	id     frame.NodeID
-	via    int // the chosen neighbour's slot, or none
-	route  offer
-	bound  offer   // the best that this node has had: others must beat it
-	offers []offer // by slot
+	id    frame.NodeID
+	row   int16
+	via   int16 // the chosen neighbour's slot, or none
+	route offer
+	bound offer // the best that this node has had: others must beat it
 
 	told    offer
 	repeats uint8 // of the news that are still to go out
@@ -75,14 +80,14 @@ const (
 // is positive, and infinite for one that must not be used.
 func NewVector(env Env, tag byte, measure func(*neighbor.Neighbor) float64) *Vector {
 	v := &Vector{env: env, tag: tag, measure: measure}
-	v.self = v.add(0, env.ID)
+	v.add(0, env.ID)
 	v.self.route = offer{seq: sequence(env.Rand.Uint32())}
 	return v
 }
 
 func (v *Vector) find(id frame.NodeID) *destination {
 	if i, found := slices.BinarySearch(v.ids, id); found {
-		return v.all[i]
+		return &v.all[i]
 	}
 	return nil
 }
@@ -94,36 +99,55 @@ func (v *Vector) add(now time.Duration, id frame.NodeID) *destination {
 		if len(v.ids) == maxDestinations || !id.Valid() {
 			return nil
 		}
-		d := &destination{id: id, via: none, route: noOffer, bound: noOffer, told: noOffer, usedAt: now}
-		v.ids, v.all = slices.Insert(v.ids, i, id), slices.Insert(v.all, i, d)
+		v.ids = slices.Insert(v.ids, i, id)
+		v.all = slices.Insert(v.all, i, destination{id: id, via: none, route: noOffer, bound: noOffer, told: noOffer, usedAt: now})
+		for slot := range v.links {
+			v.links[slot].offers = slices.Insert(v.links[slot].offers, i, noOffer)
+		}
+		v.renumber(i)
 	}
-	return v.all[i]
+	return &v.all[i]
+}
+
+func (v *Vector) remove(row int) {
+	v.ids, v.all = slices.Delete(v.ids, row, row+1), slices.Delete(v.all, row, row+1)
+	for slot := range v.links {
+		v.links[slot].offers = slices.Delete(v.links[slot].offers, row, row+1)
+	}
+	v.renumber(row)
+}
+
+func (v *Vector) renumber(from int) {
+	for row := from; row < len(v.all); row++ {
+		v.all[row].row = int16(row)
+	}
+	v.self = v.find(v.env.ID)
 }
 
 // LinksChanged measures every link again.
 func (v *Vector) LinksChanged(now time.Duration) {
 	changed := false
 	for slot, n := range v.env.Neighbors.All() {
-		measured := v.linkTo(n)
 		if slot == len(v.links) {
-			v.links = append(v.links, noLink)
+			v.links = append(v.links, link{rating: unrated})
 		}
-		if measured.epoch != v.links[slot].epoch {
-			v.forget(slot)
+		l, rated := &v.links[slot], v.rate(n)
+		if l.offers == nil || rated.epoch != l.epoch {
+			l.offers = slices.Repeat([]offer{noOffer}, len(v.ids))
 		}
-		changed = changed || measured != v.links[slot]
-		v.links[slot] = measured
+		changed = changed || rated != l.rating
+		l.rating = rated
 	}
 	if changed {
-		for _, d := range v.all {
-			v.choose(now, d)
+		for row := range v.all {
+			v.choose(now, &v.all[row])
 		}
 		v.env.Node.Retry(now)
 	}
 }
 
-func (v *Vector) linkTo(n *neighbor.Neighbor) link {
-	l := noLink
+func (v *Vector) rate(n *neighbor.Neighbor) rating {
+	l := unrated
 	if l.epoch, l.ignored = n.Epoch, n.Hearing == neighbor.Ignored; !n.Up {
 		return l
 	}
@@ -145,45 +169,43 @@ func (v *Vector) step(slot int, d *destination) float32 {
 	return l.cost
 }
 
-// forget discards a neighbour's offers.
-func (v *Vector) forget(slot int) {
-	for _, d := range v.all {
-		if slot < len(d.offers) {
-			d.offers[slot] = noOffer
-		}
-	}
-}
-
 // feasible reports whether a neighbour's way cannot lead back through this node.
-func (d *destination) feasible(slot int) bool {
-	o := d.offers[slot]
-	return slot == d.via || d.bound.metric == unreachable || o.seq.newerThan(d.bound.seq) ||
-		o.seq == d.bound.seq && o.metric < d.bound.metric
+func (d *destination) feasible(slot int, o offer) bool {
+	return slot == int(d.via) || d.beatenBy(o)
 }
 
-func (v *Vector) offered(now time.Duration, d *destination, slot int, o offer) {
-	if d == v.self {
+func (d *destination) beatenBy(o offer) bool {
+	return d.bound.metric == unreachable || o.seq.newerThan(d.bound.seq) || o.seq == d.bound.seq && o.metric < d.bound.metric
+}
+
+// offered takes a neighbour's offer for the destination in a row. Most repeat the last one.
+func (v *Vector) offered(now time.Duration, row int, from *neighbor.Neighbor, o offer) {
+	l, id := &v.links[from.Slot], v.ids[row]
+	if id == v.env.ID {
 		// An offer from before a restart must not outrank this boot's.
-		if o.metric != unreachable && o.seq.newerThan(d.route.seq) {
-			d.route.seq = o.seq + 1
-			v.announce(now, d)
+		if o.metric != unreachable && o.seq.newerThan(v.self.route.seq) {
+			v.self.route.seq = o.seq + 1
+			v.announce(now, v.self)
 		}
 		return
-	}
-	for len(d.offers) <= slot {
-		d.offers = append(d.offers, noOffer)
 	}
 	if o.metric == unreachable {
 		o = noOffer
 	}
-	if o.metric < oneAttempt && v.tag == resilientTag && d.id != v.env.Neighbors.All()[slot].ID {
+	if o.metric < oneAttempt && v.tag == resilientTag && id != from.ID {
 		o.metric = oneAttempt
 	}
-	if d.offers[slot] != o {
-		d.offers[slot] = o
-		link, theirs, ours := v.step(slot, d), o.metric.cost(), d.route.metric.cost()
-		if slot == d.via || link+theirs < ours {
-			v.choose(now, d)
+	last := l.offers[row]
+	if o == last {
+		return
+	}
+	l.offers[row] = o
+	switch d := &v.all[row]; {
+	case from.Slot == int(d.via) && o.metric <= last.metric:
+		v.adopt(now, d, d.via) // it is still the best
+	case from.Slot == int(d.via) || v.step(from.Slot, d)+o.metric.cost() < loyalty*d.route.metric.cost():
+		if v.choose(now, d); d.via == none && last == noOffer {
+			v.glimpsed(now, d)
 		}
 	}
 }
@@ -192,26 +214,31 @@ func (v *Vector) choose(now time.Duration, d *destination) {
 	if d == v.self {
 		return
 	}
-	via, least := none, float32(farthest)
-	for slot, o := range d.offers {
+	via, least := int16(none), float32(farthest)
+	for slot := range v.links {
+		o := v.links[slot].offers[d.row]
 		cost := v.step(slot, d) + o.metric.cost()
-		if slot == d.via {
+		if slot == int(d.via) {
 			cost *= loyalty
 		}
-		if cost < least && d.feasible(slot) {
-			via, least = slot, cost
+		if cost < least && d.feasible(slot, o) {
+			via, least = int16(slot), cost
 		}
 	}
+	v.adopt(now, d, via)
+}
+
+func (v *Vector) adopt(now time.Duration, d *destination, via int16) {
 	if via != d.via {
 		v.env.Node.Retry(now)
 	}
 	if d.via, d.route = via, noOffer; via != none {
-		o := d.offers[via]
-		d.route = offer{metricOf(v.step(via, d) + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
+		o := v.links[via].offers[d.row]
+		d.route = offer{metricOf(v.step(int(via), d) + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
 		if v.links[via].ignored && now > d.wantedUntil {
 			d.route.reach = 0
 		}
-		if d.bound.metric == unreachable || o.seq.newerThan(d.bound.seq) || o.seq == d.bound.seq && d.route.metric < d.bound.metric {
+		if d.beatenBy(d.route) {
 			d.bound = d.route
 		}
 	}
@@ -238,12 +265,12 @@ func (v *Vector) Ways(p *frame.Packet) iter.Seq[Way] {
 			return
 		}
 		neighbors := v.env.Neighbors.All()
-		for slot, o := range d.offers {
-			cost := float64(v.step(slot, d))
+		for slot := range v.links {
+			o, cost := v.links[slot].offers[d.row], float64(v.step(slot, d))
 			if o.metric == unreachable || math.IsInf(cost, 1) || p.Visits(neighbors[slot].ID) > 0 {
 				continue
 			}
-			if !yield(Way{neighbors[slot], cost, float64(o.metric.cost()), slot == d.via, d.feasible(slot)}) {
+			if !yield(Way{neighbors[slot], cost, float64(o.metric.cost()), slot == int(d.via), d.feasible(slot, o)}) {
 				return
 			}
 		}
@@ -280,14 +307,23 @@ func (v *Vector) Acknowledge(p *frame.Packet, note []byte) []byte {
 // Acknowledged takes a neighbour's present distance. One that refuses a packet has none.
 func (v *Vector) Acknowledged(now time.Duration, p *queue.Packet, by *neighbor.Neighbor, ack frame.Ack) {
 	d := v.find(p.To)
-	if d == nil || len(ack.Note) != frame.MaxAckNote || by.Slot >= len(d.offers) || d.offers[by.Slot] == noOffer {
+	last := v.offerOf(by, d)
+	if last == noOffer || len(ack.Note) != frame.MaxAckNote {
 		return
 	}
-	o := offer{metric(ack.Note[0])<<8 | metric(ack.Note[1]), sequence(ack.Note[2]), d.offers[by.Slot].reach}
+	o := offer{metric(ack.Note[0])<<8 | metric(ack.Note[1]), sequence(ack.Note[2]), last.reach}
 	if ack.Reply == frame.Refused {
 		o = noOffer
 	}
-	v.offered(now, d, by.Slot, o)
+	v.offered(now, int(d.row), by, o)
+}
+
+// offerOf returns a neighbour's last offer for a destination, which may be nil.
+func (v *Vector) offerOf(n *neighbor.Neighbor, d *destination) offer {
+	if d == nil || n.Slot >= len(v.links) {
+		return noOffer
+	}
+	return v.links[n.Slot].offers[d.row]
 }
 
 // Routes lists the chosen ways.

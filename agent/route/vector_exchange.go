@@ -6,6 +6,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 )
 
 const (
@@ -54,8 +55,8 @@ func (v *Vector) Advertise(now time.Duration, field []byte, room int, beacon boo
 	}
 	start := len(field)
 	field = append(field, v.tag, 0, 0, 0, 0, 0)
-	for _, d := range v.all {
-		if d.unsent && len(field)-start+requestSize <= room {
+	for row := range v.all {
+		if d := &v.all[row]; d.unsent && len(field)-start+requestSize <= room {
 			field, d.unsent = appendRequest(field, d.id, d.pending), false
 			field[start+fieldSize-1]++
 		}
@@ -68,7 +69,8 @@ func (v *Vector) Advertise(now time.Duration, field []byte, room int, beacon boo
 		frame.AppendID(frame.AppendID(field[:start+1], w.first), w.last)
 		fit -= v.countOffered(w)
 	}
-	for _, d := range v.all {
+	for row := range v.all {
+		d := &v.all[row]
 		o := d.advertised()
 		switch {
 		case w.has(d.id):
@@ -99,7 +101,8 @@ func (v *Vector) nextWindow(routes int) window {
 	w := window{max(v.cursor, 1), frame.MaxNodeID}
 	v.cursor = 0
 	first, _ := slices.BinarySearch(v.ids, w.first)
-	for _, d := range v.all[first:] {
+	for row := first; row < len(v.all); row++ {
+		d := &v.all[row]
 		if d.advertised() == noOffer {
 			continue
 		}
@@ -112,12 +115,19 @@ func (v *Vector) nextWindow(routes int) window {
 }
 
 func (v *Vector) countOffered(w window) (count int) {
-	for _, d := range v.all {
-		if w.has(d.id) && d.advertised() != noOffer {
+	for row, id := range v.ids {
+		if w.has(id) && v.all[row].advertised() != noOffer {
 			count++
 		}
 	}
 	return count
+}
+
+// Prefetch has the memory fetched that a neighbour's field is compared with.
+func (v *Vector) Prefetch(from *neighbor.Neighbor) {
+	if prefetch.Slice(v.ids); from.Slot < len(v.links) {
+		prefetch.Slice(v.links[from.Slot].offers)
+	}
 }
 
 // Advertised takes a neighbour's requests and offers.
@@ -129,23 +139,20 @@ func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []
 		return
 	}
 	// Offers come in order, so what lies between two of them has been withdrawn.
-	passed := frame.Nobody
+	row := 0
 	for offers := r.Rest; len(offers) > 0; offers = offers[offerSize:] {
 		id, o := readOffer(offers)
-		v.withdraw(now, from.Slot, max(passed+1, w.first), min(id-1, w.last))
-		passed = id
-		d := v.find(id)
-		if d == nil && o.metric != unreachable {
-			d = v.add(now, id)
+		row = v.withdraw(now, from, w, row, id)
+		known := row < len(v.ids) && v.ids[row] == id
+		if !known && (o.metric == unreachable || row > 0 && v.ids[row-1] >= id || v.add(now, id) == nil) {
+			continue
 		}
-		if d != nil {
-			v.offered(now, d, from.Slot, o)
-			if w.first == frame.Nobody {
-				v.correct(now, d, from.Slot, o)
-			}
+		if v.offered(now, row, from, o); w.first == frame.Nobody {
+			v.correct(now, &v.all[row], from.Slot, o)
 		}
+		row++
 	}
-	v.withdraw(now, from.Slot, max(passed+1, w.first), w.last)
+	v.withdraw(now, from, w, row, min(w.last, frame.MaxNodeID)+1)
 	for ; len(requests) > 0; requests = requests[requestSize:] {
 		id, asked := readRequest(requests)
 		v.requested(now, from, id, asked)
@@ -161,15 +168,14 @@ func (v *Vector) correct(now time.Duration, d *destination, slot int, theirs off
 	}
 }
 
-func (v *Vector) withdraw(now time.Duration, slot int, first, last frame.NodeID) {
-	if first > last {
-		return
-	}
-	for i, _ := slices.BinarySearch(v.ids, first); i < len(v.ids) && v.ids[i] <= last; i++ {
-		if d := v.all[i]; slot < len(d.offers) {
-			v.offered(now, d, slot, noOffer)
+// withdraw drops a neighbour's offers within a window, from a row up to an id, and returns that id's row.
+func (v *Vector) withdraw(now time.Duration, from *neighbor.Neighbor, w window, row int, until frame.NodeID) int {
+	for offers := v.links[from.Slot].offers; row < len(v.ids) && v.ids[row] < until; row++ {
+		if w.has(v.ids[row]) && offers[row] != noOffer {
+			v.offered(now, row, from, noOffer)
 		}
 	}
+	return row
 }
 
 // age renews this node's own offer, and forgets destinations that have long had no route.
@@ -179,16 +185,11 @@ func (v *Vector) age(now time.Duration) {
 		v.self.route.seq++
 		v.review(now, v.self)
 	}
-	kept := 0
-	for _, d := range v.all {
-		if d.via != none || d == v.self {
+	for row := len(v.all) - 1; row >= 0; row-- {
+		if d := &v.all[row]; d.via != none || d == v.self {
 			d.usedAt = now
-		}
-		if now-d.usedAt < 6*v.env.Beacon {
-			v.ids[kept], v.all[kept] = d.id, d
-			kept++
+		} else if now-d.usedAt >= 6*v.env.Beacon {
+			v.remove(row)
 		}
 	}
-	clear(v.all[kept:])
-	v.ids, v.all = v.ids[:kept], v.all[:kept]
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -36,6 +37,11 @@ type Spectrum struct {
 	tuned  *channel
 	index  hop.Channel
 	faulty bool
+
+	// Intact frames are the common case and raise no alarm, so they wait for the next readings.
+	heard   int
+	margins [12]float32
+
 	period time.Duration // between readings, unless something is suspected
 
 	believeAt time.Duration // when the last verdict will have held long enough
@@ -132,18 +138,24 @@ func (s *Spectrum) SamplePeriod() time.Duration {
 }
 
 // Sampled takes readings of the tuned channel.
-func (s *Spectrum) Sampled(now time.Duration, run jam.Run) {
+func (s *Spectrum) Sampled(now time.Duration, runs ...jam.Run) {
 	if s.faulty {
 		return
 	}
-	if s.tuned != s.used {
-		s.tuned.detector.Sampled(run)
-		s.tuned.readAt = now
-		s.config.Hopper.Sampled(s.index, run)
+	s.passOnHeard()
+	noiseChanged := false
+	for _, run := range runs {
+		if s.tuned != s.used {
+			s.tuned.detector.Sampled(run)
+			s.tuned.readAt = now
+			s.config.Hopper.Sampled(s.index, run)
+		}
+		s.used.detector.Sampled(run)
+		if run.Level.Known() && !run.Receiving && s.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period) {
+			noiseChanged = true
+		}
 	}
-	s.used.detector.Sampled(run)
-	measured := run.Level.Known() && !run.Receiving
-	s.judge(now, measured && s.noise.add(run.Level, run.Samples, time.Duration(run.Samples)*run.Period))
+	s.judge(now, noiseChanged)
 }
 
 // Probed takes a single reading of a channel that the node may not stay on. A steady one stands
@@ -184,10 +196,25 @@ func (s *Spectrum) Observed(now time.Duration, f jam.Frame) {
 	if s.tuned != s.used {
 		s.tuned.detector.Observed(f)
 		s.config.Hopper.Observed(now, s.index, f)
+	} else if f.Fate == jam.Heard && s.heard < len(s.margins) {
+		s.margins[s.heard] = float32(f.Margin)
+		s.heard++
+		return
 	}
+	s.passOnHeard()
 	s.used.detector.Observed(f)
 	s.judge(now, false)
 }
+
+func (s *Spectrum) passOnHeard() {
+	for _, margin := range s.margins[:s.heard] {
+		s.used.detector.Observed(jam.Frame{Fate: jam.Heard, Margin: hal.DB(margin)})
+	}
+	s.heard = 0
+}
+
+// Prefetch has the memory fetched that any frame needs.
+func (s *Spectrum) Prefetch() { prefetch.Before(s, &s.margins) }
 
 func (c *channel) update() (v jam.Verdict, changed bool) {
 	if v = c.detector.Verdict(); v.State != jam.Jammed {

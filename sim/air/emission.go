@@ -73,7 +73,7 @@ func (m *Medium) begin(now time.Duration, from Antenna, tuning virtual.Tuning, p
 	for _, l := range em.links {
 		e, p := &ears[l.to], float64(l.power)
 		if now > e.watch {
-			m.config.Changing(l.to)
+			m.warn(l.to, e, now)
 		}
 		if l.power >= lockAbove && e.open && p >= e.masking {
 			to := &m.antennas[l.to]
@@ -82,7 +82,9 @@ func (m *Medium) begin(now time.Duration, from Antenna, tuning virtual.Tuning, p
 				e.lock, e.peak = from, 0
 			}
 		}
-		e.count++
+		if e.count++; e.count == 1 {
+			e.since = now
+		}
 		e.total += p
 		e.masking += weight * p
 		if e.masking > e.peak {
@@ -106,7 +108,7 @@ func (m *Medium) End(now time.Duration, from Antenna, arrivals []Arrival) []Arri
 	for _, l := range em.links {
 		e, p := &ears[l.to], float64(l.power)
 		if now > e.watch {
-			m.config.Changing(l.to)
+			m.warn(l.to, e, now)
 		}
 		if e.lock == from {
 			e.lock = unlocked

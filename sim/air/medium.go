@@ -55,9 +55,9 @@ type Medium struct {
 
 type antenna struct {
 	channel    *channel // the one it is tuned to, if any
-	waveform   hal.Waveform
-	usual      bool // the waveform is the profile's
 	background background
+	usual      bool // the waveform is the profile's
+	waveform   hal.Waveform
 
 	links       []link
 	linksLayout int
@@ -73,13 +73,16 @@ type channel struct {
 
 // ear is one antenna's share of one channel. Every emission touches many, so it fits a cache line.
 type ear struct {
-	total   float64 // the power of all emissions
-	masking float64 // the same, each weighted by the ratio that a frame needs over it
-	peak    float64 // the highest masking since the lock
-	watch   time.Duration
-	lock    Antenna // the sender of the frame that it is locked on
-	count   int32   // of emissions
-	open    bool    // tuned here, and not transmitting
+	total   float64       // the power of all emissions
+	masking float64       // the same, each weighted by the ratio that a frame needs over it
+	peak    float64       // the highest masking since the lock
+	since   time.Duration // when the emissions began, after a time without any
+
+	watch, every time.Duration // the next sample, and the time between samples
+
+	lock  Antenna // the sender of the frame that it is locked on
+	count int32   // of emissions
+	open  bool    // tuned here, and not transmitting
 }
 
 const unlocked Antenna = -1
@@ -167,14 +170,24 @@ func (m *Medium) Listen(id Antenna, tuning virtual.Tuning) {
 }
 
 // Watch asks for [Config.Changing] before every change at a listening antenna from a time on.
-func (m *Medium) Watch(a Antenna, from time.Duration) {
+// One that is sampled every so often from then is warned only if a sample has met an emission.
+func (m *Medium) Watch(a Antenna, from, every time.Duration) {
 	if c := m.antennas[a].channel; c != nil {
-		c.ears[a].watch = from
+		c.ears[a].watch, c.ears[a].every = from, every
+	}
+}
+
+// warn precedes a change at an ear whose watch has passed.
+func (m *Medium) warn(a Antenna, e *ear, now time.Duration) {
+	if e.count > 0 || e.every == 0 {
+		m.config.Changing(a)
+	} else {
+		e.watch += (now - e.watch + e.every - 1) / e.every * e.every
 	}
 }
 
 // Sense returns the total power at an antenna, and whether it is locked on a frame. The time may
-// lie in the past, back to the last change. Unless an emission begins or ends, the answer holds
+// lie in the past, back to the last warning. Unless an emission begins or ends, the answer holds
 // until the time returned. An antenna that is not tuned senses the noise floor.
 func (m *Medium) Sense(id Antenna, at time.Duration) (power hal.Milliwatts, receiving bool, until time.Duration) {
 	a := &m.antennas[id]
@@ -182,6 +195,9 @@ func (m *Medium) Sense(id Antenna, at time.Duration) (power hal.Milliwatts, rece
 		return hal.Milliwatts(m.floor), false, hal.Never
 	}
 	e, b := &a.channel.ears[id], m.backgroundOf(id, at)
+	if at < e.since {
+		return hal.Milliwatts(b.power), false, min(b.until, e.since)
+	}
 	return hal.Milliwatts(b.power + e.total), e.lock != unlocked, b.until
 }
 

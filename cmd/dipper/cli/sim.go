@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"os"
-	"runtime/debug"
+	"runtime"
 	"sync"
 	"time"
 
@@ -55,10 +56,7 @@ func newSimCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if os.Getenv("GOGC") == "" {
-			// Frames make no garbage, so collecting early is cheap, and large networks need less memory.
-			debug.SetGCPercent(40)
-		}
+		sim.TuneHeap(len(s.Nodes.IDs()) * min(len(*seeds), cmp.Or(batch.Jobs, runtime.GOMAXPROCS(0))))
 		var clearBar func()
 		batch.Progress, clearBar = showProgress(s.Name, len(*seeds))
 		runs, err := experiment.Run(cmd.Context(), batch)

@@ -1,0 +1,74 @@
+package route
+
+import (
+	"time"
+
+	"github.com/dipper-radio/dipper/agent/frame"
+)
+
+// demand is how far this node's own offer must spread.
+type demand struct {
+	packets  peak
+	requests peak // forgotten sooner, as one may have come a long way round
+}
+
+// peak is the greatest reach that has been needed of late.
+type peak struct {
+	reach uint8
+	until time.Duration
+	next  uint8 // the greatest that has been needed since
+}
+
+// detour is how many hops further than needed an offer spreads, so that other ways are known.
+const detour = 3
+
+func (p *peak) add(hops int, until time.Duration) {
+	if reach := uint8(min(hops+detour, frame.MaxHops)); reach < p.reach {
+		p.next = max(p.next, reach)
+	} else {
+		*p = peak{reach: reach, until: until}
+	}
+}
+
+func (p *peak) age(now, life time.Duration) {
+	if now > p.until {
+		*p = peak{reach: p.next, until: now + life}
+	}
+}
+
+func (v *Vector) packetMemory() time.Duration  { return max(10*v.env.Beacon, 2*time.Minute) }
+func (v *Vector) requestMemory() time.Duration { return 4 * v.env.Beacon }
+
+// wanted notes that a packet for this node has come some hops.
+func (v *Vector) wanted(now time.Duration, hops int) {
+	v.demand.packets.add(hops, now+v.packetMemory())
+	v.meetDemand(now)
+}
+
+// sought notes the same of a request.
+func (v *Vector) sought(now time.Duration, hops int) {
+	v.demand.requests.add(hops, now+v.requestMemory())
+	v.meetDemand(now)
+}
+
+func (v *Vector) wantedByOthers(now time.Duration, d *destination) {
+	if d.wantedUntil = now + v.packetMemory(); d.via != none && v.links[d.via].ignored {
+		v.choose(now, d)
+	}
+}
+
+func (v *Vector) ageDemand(now time.Duration) {
+	// A jammed node may be wanted without hearing of it.
+	if !v.env.Neighbors.Self.Jammed {
+		v.demand.packets.age(now, v.packetMemory())
+		v.demand.requests.age(now, v.requestMemory())
+		v.meetDemand(now)
+	}
+}
+
+func (v *Vector) meetDemand(now time.Duration) {
+	if reach := max(v.demand.packets.reach, v.demand.requests.reach); reach != v.self.route.reach {
+		v.self.route.reach = reach
+		v.review(now, v.self)
+	}
+}
