@@ -99,7 +99,7 @@ func (b Band) checkPower(region string, e Emission, channel Hertz) error {
 	if e.Profile.Modem == FSK {
 		width /= 2 // the rule measures 6 dB down, where FSK is little wider than its two tones
 	}
-	if width < b.WideBand && radiated > b.NarrowEIRP {
+	if e.Profile.Modem != Ideal && width < b.WideBand && radiated > b.NarrowEIRP {
 		return &SetupError{
 			"bandwidth",
 			fmt.Sprintf("%s allows no signal narrower than %v above %v, and this one is %v wide", region, b.WideBand, b.NarrowEIRP, width),

@@ -42,6 +42,9 @@ type table struct {
 }
 
 func isEmpty(line []byte) bool {
+	if len(line) > 0 && line[0] >= '-' && line[0] <= '9' { // nearly every line starts with a number
+		return false
+	}
 	line = bytes.TrimLeft(line, ",;\t \"")
 	return len(line) == 0 || line[0] == '#' && !spreadsheetError.Match(line)
 }
@@ -191,25 +194,4 @@ func isNoValue(cell []byte) bool {
 func isNegative(cell []byte) bool {
 	value, _ := number(trimUnit(cell))
 	return value < 0
-}
-
-// number reads a finite decimal number, with a point or a comma.
-func number(cell []byte) (float64, bool) {
-	var buffer [32]byte
-	plain := buffer[:0]
-	if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
-		plain, cell = append(plain, '-'), rest
-	}
-	for i, c := range cell {
-		switch {
-		case c == ',' && i < len(cell)-1:
-			c = '.'
-		case c >= '0' && c <= '9', c == '-', c == '.', c == '+', c == 'e', c == 'E':
-		default:
-			return 0, false
-		}
-		plain = append(plain, c)
-	}
-	value, err := strconv.ParseFloat(string(plain), 64)
-	return value, err == nil
 }

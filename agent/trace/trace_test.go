@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -166,4 +167,34 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 	})
+}
+
+func FuzzLevel(f *testing.F) {
+	for _, text := range []string{"-84.5300", "-0.1", ".5", "-", "1.2.3", "5.", "-1.00000000000000000001"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Trim(text, "-.0123456789") != "" || text == "" || len(text) > 1000 {
+			return
+		}
+		want, bad := strconv.ParseFloat(text, 64)
+		got, err := readAll(from("-98\n" + text))
+		if valid := bad == nil && want >= -200 && want <= 40; valid != (err == nil) || valid && got[1].Level != hal.DBm(want) {
+			t.Errorf("got %v, %v", got, err)
+		}
+	})
+}
+
+func BenchmarkReader(b *testing.B) {
+	for name, line := range map[string]string{"levels": "-84.5300\n", "survey": "12.345678,-84.53\n"} {
+		b.Run(name, func(b *testing.B) {
+			reader := from(strings.Repeat(line, b.N))
+			b.ResetTimer()
+			for range b.N {
+				if _, err := reader.Next(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
