@@ -94,7 +94,7 @@ check-dist: dist
 lint: lint-dist
 lint-dist:
 	@.ci/install .ci/lint-packages
-	shellcheck $(addprefix configs/package/,build check postinst prerm postrm)
+	shellcheck $(addprefix configs/package/,build check check-service postinst prerm postrm)
 	ansible-lint --offline configs/ansible/playbook.yaml </dev/null 2>&1
 
 build/tools/nfpm:

@@ -39,7 +39,7 @@ func NewClient(socket string) *Client {
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("%w at %s: permission denied; join the group that owns the socket", ErrNoAgent, socket)
 		default:
-			return nil, fmt.Errorf("%w at %s; start one with 'dipper agent'", ErrNoAgent, socket)
+			return nil, fmt.Errorf("%w at %s; start the service with 'sudo systemctl start dipper', or run 'dipper agent'", ErrNoAgent, socket)
 		}
 	}
 	return &Client{http.Client{Transport: &http.Transport{DialContext: connect, DisableKeepAlives: true}}}
