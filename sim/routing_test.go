@@ -253,3 +253,16 @@ func TestRoutesStayNearTheirFlowsAfterAColdStart(t *testing.T) {
 		t.Errorf("a node knows %.0f%% of all destinations", 100*known)
 	}
 }
+
+func TestAFaintLinkThatNeverFadesIsUsed(t *testing.T) {
+	w := build(t, `
+duration: 20m
+warmup: 10m
+area: {path_loss: {exponent: 3, at_1m: 40dB}}
+nodes: {list: [{id: 1, at: [0m, 0m]}, {id: 2, at: [24m, 0m]}]}
+flows: [{from: 1, to: 2, every: 20s, bytes: 64}]
+node:
+  radio: {chip: ideal, bitrate: 250kbps, noise_floor: -90dBm, min_sinr: 8dB, power: 0dBm, channels: [2.44GHz]}
+`, sim.Options{})
+	finished(t, w, metrics.All, 1)
+}

@@ -33,6 +33,7 @@ type estimate struct {
 	period  time.Duration // of its beacons
 	seq     uint8
 	overdue uint8 // beacons already counted as missed since then
+	streak  int   // beacons that have come, less a steady run for each that was missed
 
 	beacons, answers record
 	failures         float64 // surprise at the present run of unanswered frames
@@ -62,6 +63,8 @@ const (
 
 	unmeasured = 0.9 // the prediction for a radio that has no levels
 	collisions = 0.3 // even a perfect link may lose this share of its frames
+
+	steadyRun = 8 // beacons
 
 	goneSurprise    = 4.5 // four missed beacons on a perfect link
 	failureSurprise = 4.5 // four unanswered frames
@@ -146,8 +149,8 @@ func (t *Table) measure(now time.Duration, n *Neighbor, level hal.DBm) {
 	sigma := t.sigma()
 	if margin := n.Level.Over(threshold); margin > 2.5*sigma {
 		t.fading += (min(max(off, -off), 6) - t.fading) / 64
-	} else if level > threshold-1 && sigma > 0.1 {
-		// On a weak link only the luckiest frames arrive, and would flatter it.
+	} else if level > threshold-1 && sigma > 0.1 && n.streak < steadyRun {
+		// On a weak link only the luckiest frames arrive, and would flatter it. None is lucky where nearly all arrive.
 		z := float64(min(-margin/sigma, 4))
 		off -= sigma * hal.DB(math.Exp(-z*z/2)*math.Sqrt(2/math.Pi)/math.Erfc(z/math.Sqrt2))
 	}
@@ -164,6 +167,7 @@ func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bo
 	}
 	n.beacons.add(t.predictIn(n), 1)
 	n.answers.add(0, 0)
+	n.streak = min(max(n.streak+1-steadyRun*int(b.Seq-n.seq-1), 0), 4*steadyRun)
 	n.seq, n.overdue, n.period = b.Seq, 0, b.Period
 	n.Status, n.Links = b.Status, append(n.Links[:0], b.Links...)
 
