@@ -34,10 +34,14 @@ func compare(rows []comparison) func(*tabwriter.Writer) {
 	return func(out *tabwriter.Writer) {
 		fmt.Fprintln(out, "attack\trecall\thonest accused\tdelivery\twithout them\tenergy per packet\tenergy in the last 20 min")
 		for _, r := range rows {
-			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%.2fx\t%.2fx\n", r.name,
+			late := fmt.Sprintf("%.2fx", r.attacked.lateEnergy()/r.absent.lateEnergy())
+			if r.attacked.overall("lifetime_s") < r.absent.overall("lifetime_s") {
+				late = "a battery ran out"
+			}
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%.2fx\t%s\n", r.name,
 				percent(r.attacked.attacked("vampire_recall")), percent(r.attacked.overall("honest_accused")),
 				percent(r.attacked.attacked("delivery")), percent(r.absent.attacked("delivery")),
-				r.attacked.attacked(energyPerPacket)/r.absent.attacked(energyPerPacket), r.attacked.lateEnergy()/r.absent.lateEnergy())
+				r.attacked.attacked(energyPerPacket)/r.absent.attacked(energyPerPacket), late)
 		}
 	}
 }
