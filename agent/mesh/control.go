@@ -92,7 +92,13 @@ func (n parts) BeaconWanted(now time.Duration) {
 }
 
 func (n parts) Update(now time.Duration) {
-	n.hasten(now, &n.control.updateAt, n.crowd()/2, n.control.updates)
+	// After a start all is news, and a fast radio would fill the air with it piece by piece.
+	const settling, settlingSpread = 3 * time.Second, 200 * time.Millisecond
+	spread := n.crowd() / 2
+	if now < settling {
+		spread = max(spread, min(n.config.Beacon/8, settlingSpread))
+	}
+	n.hasten(now, &n.control.updateAt, spread, n.control.updates)
 }
 
 func (n *Node) hasten(now time.Duration, at *time.Duration, spread time.Duration, b budget) {

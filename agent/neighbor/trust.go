@@ -100,7 +100,7 @@ func (t *Table) open(c frame.Cipher, header frame.Header, sealed []byte) bool {
 func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Heard, Standing) {
 	t.counters.FramesHeard++
 	t.inbox.heard.Sender = n
-	if t.measure(now, n, rx.Level); n.muted() {
+	if t.measure(now, n, rx.Level); t.muting && n.muted() {
 		t.listened(now, n)
 	}
 	if t.inbox.heard.Kind == frame.KindBeacon {

@@ -47,6 +47,13 @@ var rings = [...]uint8{5, 10, 10, 20, frame.MaxHops}
 
 const quickTries = 4
 
+// ring keeps the first searches after a start narrow. A fast radio would run through them all
+// before the network has formed.
+func ring(now time.Duration, tries uint8) uint8 {
+	const perHop = 200 * time.Millisecond
+	return min(rings[min(int(tries), len(rings)-1)], rings[0]+uint8(min(now/perHop, frame.MaxHops)))
+}
+
 // Search asks for a route, or for a fresh start if the good ways are not feasible. Requests go
 // further and come more slowly as they fail. It returns when the next is due.
 func (v *Vector) Search(now time.Duration, to frame.NodeID) time.Duration {
@@ -65,7 +72,7 @@ func (v *Vector) Search(now time.Duration, to frame.NodeID) time.Duration {
 		r.via = v.towards(d, frame.Nobody)
 	}
 	if r.via == frame.Everyone {
-		r.ttl = rings[min(int(d.tries), len(rings)-1)]
+		r.ttl = ring(now, d.tries)
 	}
 	v.ask(now, d, r)
 	d.tries = min(d.tries+1, 12)

@@ -40,6 +40,7 @@ type evidence struct {
 
 	measurer   route.Measurer // nil unless the router is one
 	fromSource bool
+	handing    bool     // packets have gone to relays in this beacon period
 	records    []record // by neighbour's slot
 	reviews    int
 	own        destinations // of this node's packets, in the present window
@@ -122,7 +123,7 @@ func (e *evidence) Admit(now time.Duration, p *route.Arrival) bool {
 
 func (e *evidence) Sending(p *frame.Packet, via frame.NodeID) (changed bool) {
 	if relay := e.env.Neighbors.Find(via); relay != nil && via != p.To {
-		e.recordOf(relay).handed = handover{p.ID, p.To}
+		e.recordOf(relay).handed, e.handing = handover{p.ID, p.To}, true
 	}
 	if len(p.Trail) == 0 && p.Port != frame.RoutingPort {
 		e.originate(p.To)
@@ -157,6 +158,7 @@ func (e *evidence) restarted(now time.Duration, r *record) {
 func (e *evidence) Review(now time.Duration) {
 	const restartMemory, strikeMemory = 0.92, 0.99
 	e.judgeOrigins(now)
+	e.handing = false
 	for i := range e.records {
 		r := &e.records[i]
 		r.restarts, r.strikes = r.restarts*restartMemory, r.strikes*strikeMemory

@@ -23,7 +23,7 @@ type handover struct {
 
 func (e *evidence) watchRelay(p *route.Arrival) {
 	relays := len(p.Trail) - 1
-	if e.measurer == nil || relays == 0 || e.unsettled(p.From) {
+	if e.measurer == nil || !e.handing || relays == 0 || e.unsettled(p.From) {
 		return
 	}
 	r := e.recordOf(p.From)
