@@ -87,6 +87,9 @@ func (m *Medium) Ahead(a Antenna, at time.Duration) (hal.Milliwatts, time.Durati
 
 // backgroundOf is [Medium.Background] on the channel that the antenna is tuned to.
 func (m *Medium) backgroundOf(id Antenna, at time.Duration) *background {
+	if m.config.Noise == nil && len(m.sources) == 0 {
+		return &m.calm
+	}
 	b := &m.antennas[id].background
 	if at < b.from || at >= b.until {
 		m.updateBackground(id, at)

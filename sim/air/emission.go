@@ -76,8 +76,7 @@ func (m *Medium) begin(now time.Duration, from Antenna, tuning virtual.Tuning, p
 			m.warn(l.to, e, now)
 		}
 		if l.power >= lockAbove && e.open && p >= e.masking {
-			to := &m.antennas[l.to]
-			understood := usual && to.usual || !usual && tuning.Waveform.Modem != "" && to.waveform == tuning.Waveform
+			understood := usual && e.usual || !usual && tuning.Waveform.Modem != "" && m.antennas[l.to].waveform == tuning.Waveform
 			if understood && p >= e.masking+m.minSINR*m.backgroundOf(l.to, now).power {
 				e.lock, e.peak = from, 0
 			}

@@ -40,6 +40,8 @@ type Medium struct {
 	// The profile's figures on the linear scale.
 	floor, sensitivity, minSINR, capture float64
 
+	calm background // everywhere, while there is only the floor
+
 	sites       []Site
 	antennas    []antenna
 	channels    []*channel
@@ -56,7 +58,6 @@ type Medium struct {
 type antenna struct {
 	channel    *channel // the one it is tuned to, if any
 	background background
-	usual      bool // the waveform is the profile's
 	waveform   hal.Waveform
 
 	links       []link
@@ -83,6 +84,7 @@ type ear struct {
 	lock  Antenna // the sender of the frame that it is locked on
 	count int32   // of emissions
 	open  bool    // tuned here, and not transmitting
+	usual bool    // to the profile's waveform
 }
 
 const unlocked Antenna = -1
@@ -93,9 +95,10 @@ const maxChannels = 256
 // New returns a medium with no antennas.
 func New(config Config) *Medium {
 	p := &config.Profile
+	floor := float64(p.NoiseFloor.Milliwatts())
 	return &Medium{
 		config: config, waveform: p.Waveform(), fader: newFader(config.Propagation),
-		floor: float64(p.NoiseFloor.Milliwatts()), sensitivity: float64(p.Sensitivity().Milliwatts()),
+		floor: floor, calm: background{power: floor, until: hal.Never}, sensitivity: float64(p.Sensitivity().Milliwatts()),
 		minSINR: p.MinSINR.Ratio(), capture: p.Capture.Ratio(),
 	}
 }
@@ -163,9 +166,10 @@ func (m *Medium) Listen(id Antenna, tuning virtual.Tuning) {
 		e.open, e.lock, e.watch = false, unlocked, hal.Never
 	}
 	a.channel, a.background = m.channelAt(tuning.Frequency), background{}
-	a.waveform, a.usual = tuning.Waveform, tuning.Waveform == m.waveform
+	a.waveform = tuning.Waveform
 	if a.channel != nil {
-		a.channel.ears[id].open = !a.emission.active
+		e := &a.channel.ears[id]
+		e.open, e.usual = !a.emission.active, tuning.Waveform == m.waveform
 	}
 }
 
