@@ -143,3 +143,10 @@ bench-report:
 	go test ./trial/report -run '^$$' -bench . -benchtime 3x -timeout 20m
 	go test ./trial/pathloss -count 1 -v -run RealSites | grep exponent
 	go test ./trial/report -count 1 -v -run ReplaysASite -sites 10 | grep -e ' seed ' -e FAIL
+
+NS3 = $(DIPPER_DATA)/../bench/ns3/run.sh
+bench: bench-speed
+.PHONY: bench-speed
+bench-speed: build
+	@.ci/install .ci/bench-packages
+	go run ./sim/bench/speed -ns3 $(NS3)

@@ -216,6 +216,7 @@ func TestTheOtherSideLosesOnlyToTheNetwork(t *testing.T) {
 	}
 }
 
+// BenchmarkSpeed is for profiling. 'make bench-speed' measures the whole process.
 func BenchmarkSpeed(b *testing.B) {
 	for _, nodes := range []int{40, 400, 2500} {
 		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
