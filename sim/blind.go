@@ -7,7 +7,6 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/hop"
 	"github.com/dipper-radio/dipper/agent/jam"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/hal"
 )
@@ -19,7 +18,7 @@ type BlindSettings struct {
 }
 
 func init() {
-	method.Register(&hop.Hoppers, config.BlindHopping, BlindSettings{}, func(s BlindSettings, env hop.Env) hop.Hopper {
+	hop.Hoppers.Register(config.BlindHopping, BlindSettings{}, func(s BlindSettings, env hop.Env) hop.Hopper {
 		if s.Slot == 0 {
 			s.Slot = env.Pace * 11 / 10
 		}

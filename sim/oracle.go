@@ -18,7 +18,7 @@ import (
 )
 
 func init() {
-	method.Register(&route.Routers, config.OracleRouting, method.None{}, func(_ method.None, env route.Env) route.Router {
+	route.Routers.Register(config.OracleRouting, method.None{}, func(_ method.None, env route.Env) route.Router {
 		return &oracle{env: env}
 	})
 }

@@ -98,7 +98,7 @@ func (s *station) flush() {
 	}
 	runs := w.runs[:s.held]
 	for i, r := range s.runs[:s.held] {
-		runs[i] = jam.Run{Reading: hal.Reading{Level: hal.DBm(r.level), Receiving: r.receiving}, Samples: int(r.samples), Period: s.period}
+		runs[i] = jam.Run{Level: hal.DBm(r.level), Receiving: r.receiving, Samples: int(r.samples), Period: s.period}
 	}
 	s.held = 0
 	s.node.Sampled(w.now-s.started, runs...)

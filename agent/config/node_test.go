@@ -12,7 +12,6 @@ import (
 	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/input"
 	"github.com/dipper-radio/dipper/agent/jam"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/board"
 )
@@ -182,7 +181,7 @@ type probe struct {
 }
 
 func init() {
-	method.Register(&jam.Detectors, "probe", probeSettings{Hold: time.Second, Gain: 3}, func(s probeSettings, _ jam.Env) jam.Detector {
+	jam.Detectors.Register("probe", probeSettings{Hold: time.Second, Gain: 3}, func(s probeSettings, _ jam.Env) jam.Detector {
 		return probe{probeSettings: s}
 	})
 }

@@ -39,7 +39,7 @@ type exam struct {
 
 // Examine runs every check that applies to the node.
 func Examine(ctx context.Context, p Patient) *Report {
-	e := &exam{Patient: p, Report: Report{Version: 1}}
+	e := &exam{Patient: p, Version: 1}
 	e.ok("settings", "node %d of the network %s", p.Node.ID, p.Node.Network)
 	e.ok("band", "%s", p.Template.Describe())
 	e.checkKey()

@@ -12,7 +12,7 @@ import (
 // Whatever stats a node can write come back as the standard decoder would give them.
 func FuzzDecodeFields(f *testing.F) {
 	seed, _ := json.Marshal(&event.Stats{
-		State: "jammed", Noise: event.Level(-97.5), Position: &hal.Position{X: 1e-7, Y: -3e21}, Counters: event.Counters{FramesSent: 1 << 63},
+		State: "jammed", Noise: event.Level(-97.5), Position: &hal.Position{X: 1e-7, Y: -3e21}, FramesSent: 1 << 63,
 		Links: []event.Link{{Neighbor: 2, In: 0.1}, {Neighbor: 65534, Jammed: true}}, Routes: []event.Route{},
 	})
 	f.Add(seed)

@@ -3,12 +3,11 @@ package event
 import (
 	"encoding/hex"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 	"regexp"
 	"time"
-
-	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/dipper-radio/dipper/agent/frame"
 )
@@ -84,7 +83,7 @@ func (r *Record) UnmarshalJSON(data []byte) (err error) {
 // Decode reads one record. An event of a type that nobody registered becomes an [*Unknown].
 func Decode(data []byte) (Record, error) {
 	var head envelope
-	if err := json.Unmarshal(data, &head); err != nil {
+	if err := jsonv2.Unmarshal(data, &head); err != nil {
 		return Record{}, fmt.Errorf("not an event: %w", err)
 	}
 	if err := head.check(); err != nil {
@@ -106,8 +105,7 @@ func DecodeFields(name string, data []byte) (Event, error) {
 	if blank := types[name]; blank != nil {
 		body = blank()
 	}
-	// Reading a trial's record is mostly this, and the standard decoder takes over three times as long.
-	if err := fastjson.Unmarshal(data, body); err != nil {
+	if err := jsonv2.Unmarshal(data, body); err != nil {
 		return nil, fmt.Errorf("not a %s event: %w", name, err)
 	}
 	return body, nil

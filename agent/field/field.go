@@ -58,7 +58,7 @@ func track(ctx context.Context, n *daemon.Node, follower *plan.Follower) {
 	}
 	// A fixed place is repeated for a recorder that starts later.
 	for settings.Lat != nil {
-		found(gps.Fix{Place: gps.Place{Latitude: gps.Degrees(*settings.Lat), Longitude: gps.Degrees(*settings.Lon)}})
+		found(gps.Fix{Latitude: gps.Degrees(*settings.Lat), Longitude: gps.Degrees(*settings.Lon)})
 		select {
 		case <-time.After(fixEvery):
 		case <-ctx.Done():
@@ -69,7 +69,7 @@ func track(ctx context.Context, n *daemon.Node, follower *plan.Follower) {
 
 func obey(ctx context.Context, n *daemon.Node, follower *plan.Follower) {
 	gate := command.Gate{
-		Address:  command.Address{Network: n.Settings.Network, Node: n.Settings.ID, Boot: n.Agent.Boot()},
+		Network: n.Settings.Network, Node: n.Settings.ID, Boot: n.Agent.Boot(),
 		Operator: ed25519.PublicKey(n.Settings.Operator),
 	}
 	var quietUntil time.Duration

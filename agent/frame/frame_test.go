@@ -73,8 +73,8 @@ func TestPeriodRoundsUpAndLifeRoundsDown(t *testing.T) {
 
 var (
 	beacon = frame.Beacon{
-		Status: frame.Status{Jammed: true, Noise: 101, Charge: 200, Located: true, Position: hal.Position{X: -1.5, Y: 4000}},
-		Seq:    7, Period: 8 * time.Millisecond << 10, Partial: true,
+		Jammed: true, Noise: 101, Charge: 200, Located: true, Position: hal.Position{X: -1.5, Y: 4000},
+		Seq: 7, Period: 8 * time.Millisecond << 10, Partial: true,
 		Echoes:  []frame.Echo{{To: 3, Nonce: 1<<31 - 1, Challenge: true}, {To: 4, Nonce: 5}},
 		Links:   []frame.Link{{Node: 3, In: 15, Out: 1}},
 		Routing: []byte("routes"), Defence: []byte("d"),

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	method.Register(&Hoppers, "adaptive", method.None{}, func(_ method.None, env Env) Hopper { return newAdaptive(env) })
+	Hoppers.Register("adaptive", method.None{}, func(_ method.None, env Env) Hopper { return newAdaptive(env) })
 }
 
 // adaptive is keyed hopping that skips bad channels.

@@ -21,7 +21,7 @@ import (
 var Hoppers method.Registry[Env, Hopper]
 
 func init() {
-	method.Register(&Hoppers, "off", method.None{}, func(method.None, Env) Hopper { return nil })
+	Hoppers.Register("off", method.None{}, func(method.None, Env) Hopper { return nil })
 }
 
 // MaxChannels is how many channels a network can hop among.

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	method.Register(&Detectors, "adaptive", method.None{}, func(_ method.None, env Env) Detector { return NewAdaptive(env) })
+	Detectors.Register("adaptive", method.None{}, func(_ method.None, env Env) Detector { return NewAdaptive(env) })
 }
 
 // NewAdaptive builds the detector that needs no settings. It learns the site's floor, and looks

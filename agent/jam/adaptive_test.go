@@ -74,7 +74,7 @@ func TestAJammerCannotHideBySteppingItsPower(t *testing.T) {
 func TestFramesAreCongestion(t *testing.T) {
 	l := settled(loraRadio)
 	for range 1000 {
-		l.Add(jam.Run{Reading: hal.Reading{Level: quiet + 40, Receiving: true}, Samples: 90, Period: ms})
+		l.Add(jam.Run{Level: quiet + 40, Receiving: true, Samples: 90, Period: ms})
 		l.hold(10*ms, off)
 	}
 	if l.want(t, jam.Congested, 0); !near(l.detector.Verdict().Duty, 0.9, 0.05) {
@@ -191,7 +191,7 @@ func TestOnlyChannelsTogetherNameASweep(t *testing.T) {
 
 // exchange plays one frame 20 dB over the floor under another signal, and then a quiet second.
 func (l *listener) exchange(fate jam.Fate, under hal.DBm) {
-	l.Add(jam.Run{Reading: hal.Reading{Level: max(quiet+20, under), Receiving: true}, Samples: 25, Period: ms})
+	l.Add(jam.Run{Level: max(quiet+20, under), Receiving: true, Samples: 25, Period: ms})
 	l.detector.Observed(jam.Frame{Fate: fate, Margin: (quiet + 20).Over(loraRadio.Profile.Sensitivity())})
 	l.hold(time.Second, off)
 }
@@ -257,7 +257,7 @@ func TestNoInputUpsetsADetector(t *testing.T) {
 		d := build(rapid.SampledFrom([]jam.Env{unknownRadio, loraRadio}).Draw(t, "radio"))
 		for range 200 {
 			d.Sampled(jam.Run{
-				Reading: hal.Reading{Level: hal.DBm(levels.Draw(t, "level")), Receiving: rapid.Bool().Draw(t, "receiving")},
+				Level: hal.DBm(levels.Draw(t, "level")), Receiving: rapid.Bool().Draw(t, "receiving"),
 				Samples: rapid.SampledFrom([]int{0, 1, 5, 600, 1 << 30}).Draw(t, "samples"),
 				Period:  rapid.SampledFrom([]time.Duration{0, time.Microsecond, ms, 10 * ms}).Draw(t, "period"),
 			})
@@ -277,7 +277,7 @@ func TestAdaptiveIsSmallAndAllocatesNothing(t *testing.T) {
 	}
 	allocations := testing.AllocsPerRun(10, func() {
 		for i := range 20_000 {
-			d.Sampled(jam.Run{Reading: hal.Reading{Level: quiet + hal.DBm(i/10_000*30)}, Samples: 1, Period: ms})
+			d.Sampled(jam.Run{Level: quiet + hal.DBm(i/10_000*30), Samples: 1, Period: ms})
 			d.Observed(jam.Frame{Fate: jam.Fate(i % 6)})
 		}
 	})
@@ -291,7 +291,7 @@ func BenchmarkAdaptive(b *testing.B) {
 		b.Run(fmt.Sprint("runs of ", samples), func(b *testing.B) {
 			d := jam.NewAdaptive(loraRadio)
 			for i := 0; b.Loop(); i++ {
-				d.Sampled(jam.Run{Reading: hal.Reading{Level: quiet + hal.DBm(i*7%3*9)}, Samples: samples, Period: time.Microsecond})
+				d.Sampled(jam.Run{Level: quiet + hal.DBm(i*7%3*9), Samples: samples, Period: time.Microsecond})
 			}
 		})
 	}

@@ -37,7 +37,7 @@ func (l *listener) play(length time.Duration, signal func(at time.Duration) hal.
 	for at := time.Duration(0); at < length; at += l.period {
 		noise := quiet + hal.DBm(l.random.NormFloat64()/2)
 		level := (noise.Milliwatts() + signal(at).Milliwatts()).DBm()
-		l.Add(jam.Run{Reading: hal.Reading{Level: hal.DBm(math.Round(float64(level)))}, Samples: 1, Period: l.period})
+		l.Add(jam.Run{Level: hal.DBm(math.Round(float64(level))), Samples: 1, Period: l.period})
 	}
 }
 
@@ -47,7 +47,7 @@ func (l *listener) hold(length time.Duration, level hal.DBm) {
 
 // run hands over a long stretch at once, as the simulator does.
 func (l *listener) run(length time.Duration, level hal.DBm) {
-	l.Add(jam.Run{Reading: hal.Reading{Level: level}, Samples: int(length / l.period), Period: l.period})
+	l.Add(jam.Run{Level: level, Samples: int(length / l.period), Period: l.period})
 }
 
 func pulses(level hal.DBm, on, period time.Duration) func(time.Duration) hal.DBm {

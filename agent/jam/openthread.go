@@ -5,13 +5,12 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/hal"
 )
 
 func init() {
 	defaults := OpenThreadSettings{Margin: 8, Window: 16 * time.Second, Busy: 8 * time.Second}
-	method.Register(&Detectors, "openthread", defaults, NewOpenThread)
+	Detectors.Register("openthread", defaults, NewOpenThread)
 }
 
 // OpenThreadSettings tune OpenThread's detector: a second is busy if every sample in it reaches

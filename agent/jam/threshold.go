@@ -3,12 +3,11 @@ package jam
 import (
 	"errors"
 
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/hal"
 )
 
 func init() {
-	method.Register(&Detectors, "threshold", ThresholdSettings{Margin: 6}, NewThreshold)
+	Detectors.Register("threshold", ThresholdSettings{Margin: 6}, NewThreshold)
 }
 
 // ThresholdSettings tune the detector that compares the mean level with a fixed threshold.

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -237,8 +238,8 @@ func (n *Node) reportDrop(p *frame.Packet, reason event.Reason) {
 // dropExpired is for when the MAC does not get to ask: the radio is broken, or out of airtime.
 func (n *Node) dropExpired(now time.Duration) {
 	packets := n.traffic.queue.All()
-	for i := len(packets) - 1; i >= 0; i-- {
-		if p := packets[i]; now >= p.Expires && (p != n.traffic.current || !n.mac.Busy()) {
+	for _, p := range slices.Backward(packets) {
+		if now >= p.Expires && (p != n.traffic.current || !n.mac.Busy()) {
 			n.expire(p)
 		}
 	}

@@ -22,7 +22,7 @@ type Decoder func(settings any) error
 type None struct{}
 
 // Register adds a method. If *S has a method Validate() error, it judges the user's settings.
-func Register[S, Env, M any](r *Registry[Env, M], name string, defaults S, build func(S, Env) M) {
+func (r *Registry[Env, M]) Register[S any](name string, defaults S, build func(S, Env) M) {
 	if r.byName == nil {
 		r.byName = map[string]func(Decoder) (func(Env) M, error){}
 	}

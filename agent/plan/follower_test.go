@@ -29,7 +29,7 @@ func anHour() *plan.Part {
 		Jammers: []virtual.Jammer{{Level: -80, Start: 40 * time.Minute}},
 		Stages: []plan.Stage{
 			{Flows: []plan.Flow{{To: 2, Every: 6 * time.Second, Bytes: 8}}},
-			{At: 30 * time.Minute, Methods: plan.Methods{Routing: "flood"}},
+			{At: 30 * time.Minute, Routing: "flood"},
 		},
 	}
 }

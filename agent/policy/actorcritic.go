@@ -3,8 +3,6 @@ package policy
 import (
 	"math"
 	"math/rand/v2"
-
-	"github.com/dipper-radio/dipper/agent/method"
 )
 
 // ActorCriticSettings are those of the paper's deep learner.
@@ -29,7 +27,7 @@ var actorCriticDefaults = ActorCriticSettings{
 }
 
 func init() {
-	method.Register(&Policies, "actor-critic", actorCriticDefaults, func(s ActorCriticSettings, env Env) Policy {
+	Policies.Register("actor-critic", actorCriticDefaults, func(s ActorCriticSettings, env Env) Policy {
 		return newLearner(newActorCritic(&s, env.Rand), &s.LearnerSettings, env.Rand)
 	})
 }

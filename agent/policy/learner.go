@@ -67,7 +67,7 @@ type LearnerSettings struct {
 }
 
 var learnerDefaults = LearnerSettings{
-	Objective:   Objective{Weights: PaperWeights, Discount: 0.9, Jamming: true},
+	Weights: PaperWeights, Discount: 0.9, Jamming: true,
 	Exploration: Exploration{AlwaysFor: 500, Often: 0.2, OftenFor: 300, Seldom: 0.01},
 	Mask:        true, Optimistic: true,
 }

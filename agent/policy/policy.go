@@ -88,8 +88,8 @@ const (
 )
 
 func init() {
-	method.Register(&Policies, "scripted", method.None{}, func(method.None, Env) Policy { return scripted{} })
-	method.Register(&Policies, "fixed-roles", FixedSettings{Share: 0.2}, newFixed)
+	Policies.Register("scripted", method.None{}, func(method.None, Env) Policy { return scripted{} })
+	Policies.Register("fixed-roles", FixedSettings{Share: 0.2}, newFixed)
 }
 
 // scripted is plain CSMA/CA: it sends and answers whenever it may.

@@ -1,7 +1,5 @@
 package policy
 
-import "github.com/dipper-radio/dipper/agent/method"
-
 // QSettings are those of tabular Q-learning.
 type QSettings struct {
 	LearnerSettings `yaml:",inline"`
@@ -9,7 +7,7 @@ type QSettings struct {
 }
 
 func init() {
-	method.Register(&Policies, "q-learning", QSettings{learnerDefaults, 0.1}, func(s QSettings, env Env) Policy {
+	Policies.Register("q-learning", QSettings{learnerDefaults, 0.1}, func(s QSettings, env Env) Policy {
 		q := &qTable{rate: s.Rate}
 		for state := range q.rows {
 			q.rows[state] = s.start()

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/dipper-radio/dipper/agent/config/yamldoc"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/configs"
 )
 
@@ -28,7 +27,7 @@ func (s *TableSettings) Validate() (err error) {
 }
 
 func init() {
-	method.Register(&Policies, "table", TableSettings{Rate: 0.05}, func(s TableSettings, env Env) Policy {
+	Policies.Register("table", TableSettings{Rate: 0.05}, func(s TableSettings, env Env) Policy {
 		// What an earlier boot saved counts only if it grew from the same table.
 		if saved, err := ParseTable(env.Saved); err == nil && saved.origin == s.table.origin && s.Rate > 0 {
 			return saved.Policy(s.Rate)

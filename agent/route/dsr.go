@@ -7,7 +7,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/queue"
 )
 
@@ -21,7 +20,7 @@ type DSRSettings struct {
 }
 
 func init() {
-	method.Register(&Routers, "dsr", DSRSettings{Tries: 12, MaxAttempts: 2}, func(s DSRSettings, env Env) Router {
+	Routers.Register("dsr", DSRSettings{Tries: 12, MaxAttempts: 2}, func(s DSRSettings, env Env) Router {
 		return &dsr{settings: s, env: env, targets: map[frame.NodeID]*target{}}
 	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/queue"
 )
 
@@ -17,7 +16,7 @@ type FloodSettings struct {
 }
 
 func init() {
-	method.Register(&Routers, "flood", FloodSettings{HopLimit: 7, Suppress: 2, Retries: 3}, func(s FloodSettings, env Env) Router {
+	Routers.Register("flood", FloodSettings{HopLimit: 7, Suppress: 2, Retries: 3}, func(s FloodSettings, env Env) Router {
 		return &flood{settings: s, env: env, slot: env.Pace / 8}
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/queue"
 	"github.com/dipper-radio/dipper/hal"
@@ -34,12 +33,12 @@ var (
 )
 
 func init() {
-	method.Register(&Routers, "min-distance", geometricDefaults, func(s GeometricSettings, env Env) Router {
+	Routers.Register("min-distance", geometricDefaults, func(s GeometricSettings, env Env) Router {
 		g := &geometric{settings: s, env: env}
 		g.Vector = NewVector(env, 'd', g.length)
 		return g
 	})
-	method.Register(&Routers, "jam-avoiding", avoidingDefaults, func(s AvoidingSettings, env Env) Router {
+	Routers.Register("jam-avoiding", avoidingDefaults, func(s AvoidingSettings, env Env) Router {
 		return newAvoiding(s, env, 'v')
 	})
 }

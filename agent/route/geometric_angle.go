@@ -5,14 +5,13 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/queue"
 	"github.com/dipper-radio/dipper/hal"
 )
 
 func init() {
-	method.Register(&Routers, "jam-aware", avoidingDefaults, func(s AvoidingSettings, env Env) Router {
+	Routers.Register("jam-aware", avoidingDefaults, func(s AvoidingSettings, env Env) Router {
 		return &jamAware{geometric: newAvoiding(s, env, jamAwareTag), headings: map[onward]heading{}}
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/dipper-radio/dipper/agent/atlas"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/queue"
 )
@@ -23,7 +22,7 @@ type PGSettings struct {
 
 func init() {
 	defaults := PGSettings{Episodes: 600, Arrival: 10, Discount: 0.9, Rate: 0.1, Tries: 7}
-	method.Register(&Routers, "pg", defaults, func(s PGSettings, env Env) Router {
+	Routers.Register("pg", defaults, func(s PGSettings, env Env) Router {
 		r := &PG{settings: s, env: env, atlas: env.Atlas, routes: map[frame.NodeID]learnt{}}
 		if r.atlas == nil {
 			r.atlas = atlas.New(env.ID, env.Neighbors, env.Battery, env.Beacon)

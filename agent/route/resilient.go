@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	method.Register(&Routers, "resilient", method.None{}, func(_ method.None, env Env) Router {
+	Routers.Register("resilient", method.None{}, func(_ method.None, env Env) Router {
 		return &resilient{Vector: NewVector(env, resilientTag, (*neighbor.Neighbor).Cost), env: env}
 	})
 }

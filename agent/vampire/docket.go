@@ -87,8 +87,8 @@ func (d *Docket) Accused() (ids []frame.NodeID) {
 
 // Expire pardons the nodes whose term is over.
 func (d *Docket) Expire(now time.Duration) {
-	for i := len(d.cases) - 1; i >= 0; i-- {
-		if c := d.cases[i]; now >= c.expires {
+	for i, c := range slices.Backward(d.cases) {
+		if now >= c.expires {
 			d.cases = slices.Delete(d.cases, i, i+1)
 			d.Report(&event.Pardon{Accused: c.accused})
 			if n := d.Neighbors.Find(c.accused); n != nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/route"
 )
@@ -21,7 +20,7 @@ type EvidenceSettings struct {
 }
 
 func init() {
-	method.Register(&Defences, "evidence", EvidenceSettings{Fanout: 12}, func(s EvidenceSettings, env Env) Defence {
+	Defences.Register("evidence", EvidenceSettings{Fanout: 12}, func(s EvidenceSettings, env Env) Defence {
 		if s.Term == 0 {
 			s.Term = 60 * env.Beacon
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 )
 
@@ -17,7 +16,7 @@ type FuzzySettings struct {
 }
 
 func init() {
-	method.Register(&Defences, "fuzzy", FuzzySettings{Suspicion: 0.5}, func(s FuzzySettings, env Env) Defence {
+	Defences.Register("fuzzy", FuzzySettings{Suspicion: 0.5}, func(s FuzzySettings, env Env) Defence {
 		return &fuzzy{settings: s, env: env}
 	})
 }

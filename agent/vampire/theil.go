@@ -9,7 +9,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/route"
 )
 
@@ -20,7 +19,7 @@ type TheilSettings struct {
 }
 
 func init() {
-	method.Register(&Defences, "theil", TheilSettings{Window: 9, Threshold: 0.5}, func(s TheilSettings, env Env) Defence {
+	Defences.Register("theil", TheilSettings{Window: 9, Threshold: 0.5}, func(s TheilSettings, env Env) Defence {
 		return &theil{settings: s, env: env, origins: map[frame.NodeID]*spread{}}
 	})
 }

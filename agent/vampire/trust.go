@@ -10,7 +10,6 @@ import (
 	"github.com/dipper-radio/dipper/agent/energy"
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/hal"
 )
@@ -22,7 +21,7 @@ type TrustSettings struct {
 }
 
 func init() {
-	method.Register(&Defences, "trust", TrustSettings{Packets: 4, Bytes: 64}, func(s TrustSettings, env Env) Defence {
+	Defences.Register("trust", TrustSettings{Packets: 4, Bytes: 64}, func(s TrustSettings, env Env) Defence {
 		return &trust{settings: s, env: env, atlas: atlas.New(env.ID, env.Neighbors, env.Battery, env.Beacon)}
 	})
 }

@@ -21,7 +21,7 @@ import (
 var Defences method.Registry[Env, Defence]
 
 func init() {
-	method.Register(&Defences, "off", method.None{}, func(method.None, Env) Defence { return Base{} })
+	Defences.Register("off", method.None{}, func(method.None, Env) Defence { return Base{} })
 }
 
 // Defence is one way of finding and stopping vampires.

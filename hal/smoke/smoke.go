@@ -68,7 +68,7 @@ type run struct {
 
 // Run carries out the test. An error is the radio's or the context's; see also [Result.Verdict].
 func (t Test) Run(ctx context.Context) (Result, error) {
-	r := &run{Test: t, Result: Result{Probes: Probes}, began: time.Now(), id: rand.Uint32() | 1}
+	r := &run{Test: t, Probes: Probes, began: time.Now(), id: rand.Uint32() | 1}
 	err := r.measureFloor(ctx)
 	if err == nil {
 		err = r.converse(ctx)

@@ -23,7 +23,7 @@ const s = time.Second
 var schedule = metrics.Schedule{Warmup: 10 * s, Attack: 60 * s, End: 120 * s, Deadline: 5 * s}
 
 func packet(seq uint32) event.Packet {
-	return event.Packet{PacketID: frame.PacketID{Origin: 1, Seq: seq}, To: 9}
+	return event.Packet{Origin: 1, Seq: seq, To: 9}
 }
 
 // expect takes NaN for a metric that must be left out.

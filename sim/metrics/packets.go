@@ -74,8 +74,8 @@ func (p *packets) looped(k *packet, scratch *[]hop) bool {
 	// Peel off crossings that nothing leads to, oldest first. Only a cycle remains.
 	for peeled := true; peeled; {
 		peeled = false
-		for i := len(left) - 1; i >= 0; i-- {
-			from := left[i].from
+		for i, l := range slices.Backward(left) {
+			from := l.from
 			if !slices.ContainsFunc(left, func(h hop) bool { return h.to == from }) {
 				left, peeled = slices.Delete(left, i, i+1), true
 			}

@@ -86,7 +86,7 @@ func (r *run) report(id frame.NodeID, at time.Duration, e event.Event) {
 
 func (r *run) send(at time.Duration, delivered bool, path ...frame.NodeID) {
 	to := path[len(path)-1]
-	packet := event.Packet{PacketID: frame.PacketID{Origin: path[0], Seq: uint32(r.seq[path[0]])}, To: to}
+	packet := event.Packet{Origin: path[0], Seq: uint32(r.seq[path[0]]), To: to}
 	if delivered { // the two ends' reports may arrive in either order
 		r.report(to, at+300*time.Millisecond, &event.Delivered{Packet: packet, Path: path[:len(path)-1]})
 	}

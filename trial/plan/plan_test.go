@@ -47,7 +47,7 @@ func TestEachNodeGetsItsPart(t *testing.T) {
 	s := script(t, afternoon)
 	switched := part.Methods{Routing: "min-distance", Policy: "scripted"}
 	want := []part.Stage{
-		{Methods: part.Methods{Policy: "scripted"}},
+		{Policy: "scripted"},
 		{At: 30 * time.Minute, Methods: switched, Flows: []part.Flow{{To: 1, Every: 2 * time.Minute, Bytes: 8}}},
 		{At: 50 * time.Minute, Methods: switched},
 	}

@@ -61,7 +61,7 @@ func BenchmarkMillionEvents(b *testing.B) {
 			for _, step := range []int{1, 9, 10, 11, 89, 90, 91, 99} {
 				stats.Links = append(stats.Links, event.Link{Neighbor: id(i + step), Level: level(place(i), place((i+step)%nodes)), In: 0.97, Out: 0.95})
 			}
-			packet := event.Packet{PacketID: frame.PacketID{Origin: id(i), Seq: uint32(round)}, To: id(i + 3), Port: frame.FlowPort, Bytes: 32}
+			packet := event.Packet{Origin: id(i), Seq: uint32(round), To: id(i + 3), Port: frame.FlowPort, Bytes: 32}
 			r.add(at, id(i), &stats)
 			r.add(at, id(i), &event.Offered{Packet: packet})
 			r.add(at, id(i+1), &event.Relayed{Packet: packet, From: id(i)})

@@ -38,7 +38,7 @@ func scripted(tb testing.TB) string {
 	r.add(0, 2, &gps.Fix{Place: home.Offset(hal.Position{X: 1000})})
 	var sent event.Counters
 	for at := time.Duration(0); at < end; at += 10 * time.Second {
-		packet := event.Packet{PacketID: frame.PacketID{Origin: 1, Seq: uint32(at / time.Second)}, To: 2, Port: frame.FlowPort, Bytes: 20}
+		packet := event.Packet{Origin: 1, Seq: uint32(at / time.Second), To: 2, Port: frame.FlowPort, Bytes: 20}
 		r.add(at, 1, &event.Offered{Packet: packet})
 		heard := event.Stats{State: jam.Clear, Links: []event.Link{{Neighbor: 1, Level: new(hal.DBm(-100)), In: 1}}}
 		if jammed := on <= at && at < off; !jammed {

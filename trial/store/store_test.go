@@ -198,7 +198,7 @@ func fill(s *store.Store, count int) {
 	for i := range count {
 		r := tick(frame.NodeID(i%50+1), uint64(i/50+1))
 		r.Boot = event.Boot(fmt.Sprintf("%016x", r.Node))
-		r.Event = &event.Relayed{Packet: event.Packet{PacketID: frame.PacketID{Origin: 1, Seq: uint32(i)}, To: 6, Bytes: 32}, From: 2}
+		r.Event = &event.Relayed{Origin: 1, Seq: uint32(i), To: 6, Bytes: 32, From: 2}
 		if r.Seq%20 == 0 {
 			r.Event = stats
 		}

@@ -68,7 +68,7 @@ func TestWrongClocksShareOneTimeline(t *testing.T) {
 			probed.report(s, at, &gps.Fix{Time: after(at + 7*time.Minute)})
 			surveyor.report(s, at, &gps.Fix{Time: after(at+7*time.Minute).AddDate(0, 0, -7*1024)})
 			for i, ends := range [][2]*pi{{probed, relay}, {relay, probed}} {
-				packet := event.Packet{PacketID: frame.PacketID{Origin: ends[0].id, Seq: uint32(at / time.Second)}, To: ends[1].id}
+				packet := event.Packet{Origin: ends[0].id, Seq: uint32(at / time.Second), To: ends[1].id}
 				sent := at + time.Duration(i+1)*time.Second
 				ends[0].report(s, sent, &event.Offered{Packet: packet})
 				ends[1].report(s, sent+200*time.Millisecond, &event.Delivered{Packet: packet, Path: []frame.NodeID{ends[0].id}})

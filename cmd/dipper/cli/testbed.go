@@ -110,10 +110,10 @@ func (f *testbedFlags) run(ctx context.Context, s *scenario.Scenario, story io.W
 	if err != nil {
 		return nil, err
 	}
-	o := rehearsal.Options{Options: testbed.Options{
+	o := rehearsal.Options{
 		Seed: f.seed, Network: settings.Network, Wait: f.wait, Story: story, Agent: f.supervisedAgent,
 		Log: slog.New(slog.NewTextHandler(story, &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}}
+	}
 	if err := f.readKeys(s, &o); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/method"
 	"github.com/dipper-radio/dipper/agent/neighbor"
 	"github.com/dipper-radio/dipper/agent/queue"
 	"github.com/dipper-radio/dipper/agent/route"
@@ -22,7 +21,7 @@ type settings struct {
 }
 
 func init() {
-	method.Register(&route.Routers, "downhill", settings{Sink: 1, Tries: 8}, func(s settings, env route.Env) route.Router {
+	route.Routers.Register("downhill", settings{Sink: 1, Tries: 8}, func(s settings, env route.Env) route.Router {
 		return &downhill{settings: s, env: env, heights: map[frame.NodeID]byte{}}
 	})
 }

@@ -85,7 +85,7 @@ func (s *site) detector(method string) jam.Detector {
 }
 
 func sample(level hal.DBm, period time.Duration) jam.Run {
-	return jam.Run{Reading: hal.Reading{Level: level}, Samples: 1, Period: period}
+	return jam.Run{Level: level, Samples: 1, Period: period}
 }
 
 // falseAlarms counts alarms on every site, with its levels shifted and one sample in so many kept.
@@ -189,7 +189,7 @@ func (r *recordings) cost(method string) (time.Duration, float64) {
 		detector := s.detector(method)
 		feed := func(levels []hal.DBm) {
 			for _, level := range levels {
-				detector.Sampled(jam.Run{Reading: hal.Reading{Level: level}, Samples: 1, Period: time.Millisecond})
+				detector.Sampled(jam.Run{Level: level, Samples: 1, Period: time.Millisecond})
 				detector.Verdict()
 			}
 		}

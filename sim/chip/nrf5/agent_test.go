@@ -22,7 +22,7 @@ type fault = chiptest.SerialFault[*nrf5.Board]
 
 // flagged is a fault that a switch on the board turns on.
 func flagged(name string, silent bool, flag func(*nrf5.Board) *atomic.Bool) fault {
-	return fault{Fault: chiptest.Fault{Name: name, Silent: silent}, Last: func(ctx context.Context, b *nrf5.Board, _ *cable.Cable) {
+	return fault{Name: name, Silent: silent, Last: func(ctx context.Context, b *nrf5.Board, _ *cable.Cable) {
 		flag(b).Store(true)
 		<-ctx.Done()
 		flag(b).Store(false)
@@ -35,7 +35,7 @@ func faults(t *testing.T) []fault {
 		flagged("endless transmission", false, func(b *nrf5.Board) *atomic.Bool { return &b.StuckTransmitter }),
 		flagged("silent reset of the radio", false, func(b *nrf5.Board) *atomic.Bool { return &b.RadioReset }),
 		flagged("hung processor", false, func(b *nrf5.Board) *atomic.Bool { return &b.Hang }),
-		fault{Fault: chiptest.Fault{Name: "impossible length", Silent: true}, Last: func(ctx context.Context, _ *nrf5.Board, usb *cable.Cable) {
+		fault{Name: "impossible length", Silent: true, Last: func(ctx context.Context, _ *nrf5.Board, usb *cable.Cable) {
 			heard := []byte{0x41, 0, 60, 1, 255}
 			for hal.Sleep(ctx, time.Second) == nil {
 				usb.Inject(framed(append(heard, make([]byte, 31)...)))

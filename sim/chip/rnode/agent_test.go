@@ -31,17 +31,17 @@ func forged(size int) func(context.Context, *rnode.Board, *cable.Cable) {
 
 func faults(t *testing.T) []fault {
 	return append(chiptest.CableFaults[*rnode.Board](t),
-		fault{Fault: chiptest.Fault{Name: "endless transmission"}, Last: func(ctx context.Context, b *rnode.Board, _ *cable.Cable) {
+		fault{Name: "endless transmission", Last: func(ctx context.Context, b *rnode.Board, _ *cable.Cable) {
 			b.StuckTransmitter.Store(true)
 			<-ctx.Done()
 			b.StuckTransmitter.Store(false)
 		}},
-		fault{Fault: chiptest.Fault{Name: "silent reset of the modem"}, Last: func(_ context.Context, b *rnode.Board, _ *cable.Cable) {
+		fault{Name: "silent reset of the modem", Last: func(_ context.Context, b *rnode.Board, _ *cable.Cable) {
 			b.ModemReset.Store(true)
 		}},
-		fault{Fault: chiptest.Fault{Name: "impossible length", Silent: true}, Last: forged(508)},
+		fault{Name: "impossible length", Silent: true, Last: forged(508)},
 		// The firmware passes such a packet on unchecked.
-		fault{Fault: chiptest.Fault{Name: "corrupt packet without CRC", Silent: true}, Last: forged(60)},
+		fault{Name: "corrupt packet without CRC", Silent: true, Last: forged(60)},
 	)
 }
 
