@@ -26,10 +26,11 @@ type contest struct {
 const (
 	doubleLoad = "flows.0.every=5s"
 	dipper     = "dipper"
+	literal    = "jam-aware, to the letter"
 )
 
 var contests = []contest{
-	{name: "paper", scenario: "paper", rivals: []string{"jam-aware", "dsr", "flood", "oracle"}},
+	{name: "paper", scenario: "paper", rivals: []string{"jam-aware", literal, "dsr", "flood", "oracle"}},
 	{name: "holes", scenario: "holes", rivals: []string{"min-distance", "jam-avoiding", "jam-aware", "dsr", "flood", "oracle"}},
 	{name: "holes, double load", scenario: "holes", settings: []string{doubleLoad}, rivals: []string{"oracle"}},
 	{name: "holes, walking", scenario: "holes", settings: []string{"nodes.mobility.brownian=1.4m/s"}, rivals: []string{"oracle"}},
@@ -48,6 +49,8 @@ func settingsOf(method string) []string {
 	switch method {
 	case dipper:
 		return []string{"node.routing=resilient"}
+	case literal:
+		return []string{"node.routing=jam-aware", "node.methods.jam-aware.last_resort=false"}
 	case "blind", "off":
 		return []string{"node.hopping=" + method}
 	default:
