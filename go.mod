@@ -2,6 +2,9 @@ module github.com/dipper-radio/dipper
 
 go 1.27.0
 
+// The linters that make installs there bring Go files of their own.
+ignore ./build
+
 require (
 	github.com/chromedp/chromedp v0.25.0
 	github.com/coreos/go-systemd/v22 v22.8.0

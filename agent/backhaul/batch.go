@@ -133,7 +133,10 @@ func (o *Outbox) eachIndexed(visit func(s *segment, spans []Span)) {
 	fresh := map[uint64]segmentIndex{}
 	for _, s := range o.snapshot(stretch{to: theEnd}) {
 		index := o.index[s.number]
-		for line := range s.lines(o.config.Dir, index.bytes) {
+		for line, err := range s.lines(o.config.Dir, index.bytes) {
+			if err != nil {
+				break // the next call goes on from here
+			}
 			index.bytes += int64(len(line))
 			if from, seq, ok := identify(line); ok {
 				index.spans = extend(index.spans, Span{from.boot, seq, seq})
@@ -164,7 +167,10 @@ func (o *Outbox) Resend(boot event.Boot, first, last uint64) {
 			return
 		}
 		at := position{Segment: s.number}
-		for line := range s.lines(o.config.Dir, 0) {
+		for line, err := range s.lines(o.config.Dir, 0) {
+			if err != nil {
+				break // whoever misses the rest asks again
+			}
 			start := at
 			at.Offset += int64(len(line))
 			if from, seq, ok := identify(line); ok && from.boot == boot && first <= seq && seq <= last {

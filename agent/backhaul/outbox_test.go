@@ -186,8 +186,10 @@ func FuzzDamagedFile(f *testing.F) {
 			t.Errorf("held %v", held)
 		}
 		var last event.Record
-		for last = range backhaul.ReadOutbox(dir) {
-			continue
+		for record, err := range backhaul.ReadOutbox(dir) {
+			if err == nil {
+				last = record
+			}
 		}
 		if last.Boot != "next-boot" || last.Seq != 2 {
 			t.Errorf("the last record read is %+v", last)

@@ -65,7 +65,10 @@ func (s station) expect(id string, state message.State, reason event.Reason) {
 func (s station) unread() (all [][]byte) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), time.Millisecond)
 	defer cancel()
-	for m := range s.Listen(ctx) {
+	for m, err := range s.Listen(ctx) {
+		if err != nil {
+			break
+		}
 		all = append(all, m.Data)
 	}
 	return all

@@ -24,6 +24,7 @@ func Slice[T any](s []T) {
 // lines reads a byte of each cache line. Nothing waits for the reads, so they overlap.
 //
 //go:noinline
+//nolint:unparam // without a result, the compiler would drop the reads
 func lines(p unsafe.Pointer, size uintptr) (sum byte) {
 	const line = 64
 	for offset := uintptr(0); offset < size; offset += line {

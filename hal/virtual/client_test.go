@@ -139,7 +139,9 @@ func TestOnlyKnownHoldersOfTheKeyJoin(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	<-channel.turnedAway
+	if err := <-channel.turnedAway; err == nil {
+		t.Error("the channel gave no reason")
+	}
 	channel.stop()
 	if len(channel.ports) != 0 {
 		t.Error("somebody was admitted")
