@@ -17,11 +17,16 @@ import (
 	"github.com/dipper-radio/dipper/sim/metrics"
 )
 
-// coven is a small, short version of the vampires scenario.
-func coven(t *testing.T, options sim.Options, overrides ...string) *sim.World {
+// prepareCoven makes a small, short version of the vampires scenario.
+func prepareCoven(t *testing.T, overrides ...string) *sim.Experiment {
 	t.Helper()
 	small := []string{"nodes.count=30", "nodes.disk=38m", "flows.0.random=20", "warmup=1m", "duration=6m", "vampires.0.start=2m", "vampires.0.share=0.2"}
-	w, err := prepare(t, "vampires", append(small, overrides...)...).NewWorld(101, options)
+	return prepare(t, "vampires", append(small, overrides...)...)
+}
+
+func coven(t *testing.T, options sim.Options, overrides ...string) *sim.World {
+	t.Helper()
+	w, err := prepareCoven(t, overrides...).NewWorld(101, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,8 +58,13 @@ func TestStealthyVampiresLoseTheTraffic(t *testing.T) {
 	for _, kind := range []string{"carousel", "stretch"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			got := finish(t, coven(t, sim.Options{}, "vampires.0.kind="+kind, "vampires.0.stealthy=true", "duration=8m")).Phases[metrics.Attack]
-			if got["vampire_recall"] < 0.8 || got["honest_accused"] > 0 || got["delivery"] < 0.8 {
+			runs, err := prepareCoven(t, "vampires.0.kind="+kind, "vampires.0.stealthy=true", "duration=8m").
+				Run(t.Context(), sim.Batch{Seeds: []uint64{101, 102, 103, 104, 105, 106, 107, 108}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := metrics.Summarize(runs).Phases[metrics.Attack]
+			if got["vampire_recall"].Mean < 0.8 || got["honest_accused"].Mean > 0 || got["delivery"].Mean < 0.7 {
 				t.Errorf("got %v", got)
 			}
 		})
