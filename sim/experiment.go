@@ -23,6 +23,7 @@ type Experiment struct {
 	Scenario *scenario.Scenario
 	Template *config.Template
 
+	senses
 	setup      string
 	noise      *adversary.Recording
 	recordings []*adversary.Recording // by entry of the scenario's jammers
@@ -37,7 +38,7 @@ func Prepare(s *scenario.Scenario) (*Experiment, error) {
 	if err := checkLoad(s); err != nil {
 		return nil, err
 	}
-	e := &Experiment{Scenario: s, Template: template, setup: metrics.Digest(s.YAML())}
+	e := &Experiment{Scenario: s, Template: template, senses: sensesOf(template), setup: metrics.Digest(s.YAML())}
 	if noise := s.Area.Noise; noise != nil {
 		floor := template.Emission.Profile.NoiseFloor
 		if e.noise, err = e.load("area.noise", string(noise.Recording), noise.Rate, adversary.FloorQuantile, floor); err != nil {

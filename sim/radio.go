@@ -38,6 +38,22 @@ type framing struct {
 	load  rnode.Load
 }
 
+// senses is what a kind of radio reports, beyond its [hal.Capabilities].
+type senses struct {
+	dropsDamaged bool // packets, without a word
+	measuresSNR  bool
+	tellsCarrier bool // apart from other energy
+}
+
+func sensesOf(t *config.Template) senses {
+	modem := t.Emission.Profile.Modem
+	return senses{
+		dropsDamaged: t.Chip == config.NRF24 || t.Chip == config.RNode,
+		measuresSNR:  modem == hal.LoRa || modem == hal.Ideal,
+		tellsCarrier: modem != hal.ShockBurst && t.Chip != config.RNode,
+	}
+}
+
 type radioState uint8
 
 const (
@@ -271,15 +287,15 @@ func (s *station) receive(packet []byte, a *air.Arrival) {
 	template := w.Template
 	rx := hal.Reception{Frame: packet, Damaged: a.Damaged, Level: hal.UnknownLevel(), SNR: hal.UnknownSNR()}
 	if a.Damaged {
-		if template.Chip == config.NRF24 || template.Chip == config.RNode {
-			return // they drop a bad packet without a word
+		if w.dropsDamaged {
+			return
 		}
 		rx.Frame = nil
 	}
 	if !template.Capabilities.OneBit {
 		rx.Level = levelOf(a.Signal)
 	}
-	if modem := template.Emission.Profile.Modem; modem == hal.LoRa || modem == hal.Ideal {
+	if w.measuresSNR {
 		rx.SNR = rx.Level.Over(levelOf(a.Noise))
 	}
 	if s.framing != nil {

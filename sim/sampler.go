@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/dipper-radio/dipper/agent/config"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/sim/air"
@@ -154,7 +153,7 @@ func (w *World) reading(power hal.Milliwatts, receiving bool) hal.Reading {
 	radio, profile := &w.Template.Capabilities, &w.Template.Emission.Profile
 	r := hal.Reading{
 		Level:     hal.DBm(math.Floor(float64(levelOf(power)) + 0.5)),
-		Receiving: receiving && profile.Modem != hal.ShockBurst && w.Template.Chip != config.RNode,
+		Receiving: receiving && w.tellsCarrier,
 	}
 	if radio.OneBit {
 		if r.Level < radio.Threshold {

@@ -115,34 +115,23 @@ type Opener struct {
 }
 
 // Open checks a frame whose header was read, and fills f. Its bytes are valid until the next call,
-// and must not be changed.
-func (o *Opener) Open(f *Frame, c Cipher, h Header, sealed []byte) (authentic bool) {
-	if c.aead == nil {
-		return false
+// and must not be changed. Nodes that share an opener do not decrypt again the very bytes that it
+// has just opened with the same cipher: those are repeated.
+func (o *Opener) Open(f *Frame, c Cipher, h Header, sealed []byte) (authentic, repeated bool) {
+	if repeated = bytes.Equal(sealed, o.sealed) && c == o.cipher; !repeated {
+		if c.aead == nil {
+			return false, false
+		}
+		split := h.Kind.clearSize()
+		plain, err := c.aead.Open(o.bytes[:0], o.nonceFor(h.Counter), sealed[split:], sealed[:split])
+		if o.sealed = o.sealed[:0]; err != nil {
+			return false, false
+		}
+		o.cipher, o.sealed, o.plain = c, append(o.sealed, sealed...), plain
 	}
-	split := h.Kind.clearSize()
-	plain, err := c.aead.Open(o.bytes[:0], o.nonceFor(h.Counter), sealed[split:], sealed[:split])
-	if o.sealed = o.sealed[:0]; err != nil {
-		return false
-	}
-	o.cipher, o.sealed, o.plain = c, append(o.sealed, sealed...), plain
-	o.fill(f, h)
-	return true
-}
-
-// Overhear is Open for a frame that is addressed to another node. Nodes that share an opener do
-// not decrypt again the very bytes that it has just opened with the same cipher.
-func (o *Opener) Overhear(f *Frame, c Cipher, h Header, sealed []byte) (authentic bool) {
-	if !bytes.Equal(sealed, o.sealed) || c != o.cipher {
-		return o.Open(f, c, h, sealed)
-	}
-	o.fill(f, h)
-	return true
-}
-
-func (o *Opener) fill(f *Frame, h Header) {
-	stamp := stampSize(o.sealed)
+	stamp := stampSize(sealed)
 	f.Header, f.Stamp, f.Body = h, o.plain[:stamp], o.plain[stamp:]
+	return true, repeated
 }
 
 // Nonce is what a node must echo to prove that it is alive now. Each beacon is a challenge:

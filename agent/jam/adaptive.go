@@ -159,7 +159,9 @@ func (d *adaptive) Observed(f Frame) {
 	}
 	d.spoilage.observe(f, d.floor.level)
 	d.load.observe(f.Fate)
-	d.conclude()
+	if d.verdict.State == Jammed { // a frame alone can only end an alarm
+		d.conclude()
+	}
 }
 
 func (d *adaptive) Verdict() Verdict { return d.verdict }

@@ -80,7 +80,7 @@ func (p *spoilage) observe(f Frame, floor hal.DBm) {
 	if p.span == 0 || f.Fate == Deferred || !f.Margin.Known() {
 		return
 	}
-	over := height(min(max(p.sensitivity.Plus(f.Margin).Over(floor), -200), 200) * hal.DB(decibel))
+	over := height(readable(p.sensitivity.Plus(f.Margin)).Over(floor) * hal.DB(decibel))
 	now := &p.present
 	lost := f.Fate == Damaged || f.Fate == Unanswered
 	switch {
@@ -139,6 +139,9 @@ func (p *spoilage) judge(l *load) {
 }
 
 func (p *spoilage) weigh(evidence float64) {
+	if evidence < 0 && p.evidence == 0 {
+		return
+	}
 	p.evidence = min(max(p.evidence+evidence, 0), mostEvidence)
 	p.raised = p.evidence >= enoughEvidence || p.raised && p.evidence > 0
 }

@@ -47,8 +47,9 @@ type Heard struct {
 type Inbox struct {
 	Ciphers frame.Ciphers
 
-	heard  Heard
-	opener frame.Opener
+	heard      Heard
+	wellFormed bool
+	opener     frame.Opener
 }
 
 // Standing is how far a frame can be believed.
@@ -90,11 +91,12 @@ func (t *Table) reject(counter *uint64) (*Heard, Standing) {
 }
 
 func (t *Table) open(c frame.Cipher, header frame.Header, sealed []byte) bool {
-	h := &t.inbox.heard
-	if header.To != t.id && header.To != frame.Everyone && header.Kind != frame.KindBeacon {
-		return t.inbox.opener.Overhear(&h.Frame, c, header, sealed)
+	in := t.inbox
+	authentic, repeated := in.opener.Open(&in.heard.Frame, c, header, sealed)
+	if authentic && !repeated {
+		in.wellFormed = header.Kind != frame.KindBeacon || in.heard.Beacon.Read(in.heard.Body) == nil
 	}
-	return t.inbox.opener.Open(&h.Frame, c, header, sealed) && (header.Kind != frame.KindBeacon || h.Beacon.Read(h.Body) == nil)
+	return authentic && in.wellFormed
 }
 
 func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Heard, Standing) {

@@ -18,11 +18,15 @@ var tableMagic = [4]byte{'D', 'P', 'Q', 'T'}
 
 // tableFile is a table as it is stored, big-endian, before a CRC-32 of it all.
 type tableFile struct {
+	tableHead
+	Rows [stateCount][roleCount]int8
+}
+
+type tableHead struct {
 	tableHeader
 	Objective Objective
 	Step      float32
 	Origin    uint32
-	Rows      [stateCount][roleCount]int8
 }
 
 type tableHeader struct {
@@ -42,10 +46,13 @@ func checksum(stored []byte) uint32 { return crc32.ChecksumIEEE(stored[:len(stor
 
 // Bytes returns the table as it is stored.
 func (t *Table) Bytes() []byte {
-	stored := make([]byte, tableSize)
-	_, _ = binary.Encode(stored, binary.BigEndian, &tableFile{currentHeader, t.objective, t.step, t.origin, t.rows}) // it fits
-	binary.BigEndian.PutUint32(stored[tableSize-crc32.Size:], checksum(stored))
-	return stored
+	stored, _ := binary.Append(make([]byte, 0, tableSize), binary.BigEndian, &tableHead{currentHeader, t.objective, t.step, t.origin}) // of fixed size
+	for _, row := range &t.rows {
+		for _, value := range row {
+			stored = append(stored, byte(value))
+		}
+	}
+	return binary.BigEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored))
 }
 
 // LoadTable reads a file that 'dipper train' wrote.

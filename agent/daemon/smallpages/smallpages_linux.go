@@ -1,6 +1,8 @@
 package smallpages
 
 import (
+	"os"
+	"slices"
 	"syscall"
 	"unsafe"
 )
@@ -14,6 +16,9 @@ const (
 var aboveProgram *byte
 
 func init() {
+	if !slices.Contains(os.Args, "agent") {
+		return // other commands would rather start quickly
+	}
 	top := uintptr(unsafe.Pointer(&aboveProgram)) &^ (stripe - 1)
 	for below := uintptr(0); below < min(top, span); below += 2 * stripe {
 		// Advice that differs from its neighbours' makes a mapping of its own. It fails, harmlessly,
