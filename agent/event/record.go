@@ -6,6 +6,7 @@ import (
 	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"time"
 
@@ -92,6 +93,9 @@ func Decode(data []byte) (Record, error) {
 	body, err := DecodeFields(head.Type, data)
 	if err != nil {
 		return Record{}, err
+	}
+	if !measurable(reflect.ValueOf(body)) {
+		return Record{}, fmt.Errorf("not a %s event: it has a number beyond ±%g", head.Type, largest)
 	}
 	return Record{
 		Node: head.Node, Boot: head.Boot, Seq: head.Seq, Mono: time.Duration(head.MonoMS) * time.Millisecond,
