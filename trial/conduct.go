@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
@@ -86,12 +85,8 @@ func (t *Trial) behind(nodes []frame.NodeID, good func(Standing) bool) []frame.N
 
 func obeys(s Standing) bool { return s.Obeys }
 
-func named(nodes []frame.NodeID) string {
-	if len(nodes) == 1 {
-		return fmt.Sprint("node ", nodes[0])
-	}
-	return "nodes " + strings.ReplaceAll(strings.Trim(fmt.Sprint(nodes), "[]"), " ", ", ")
-}
+// named leaves none out, since the operator must go and see to each.
+func named(nodes []frame.NodeID) string { return frame.NameNodes(nodes, len(nodes)) }
 
 func (t *Trial) cast() []frame.NodeID { return slices.Sorted(maps.Keys(t.info.Parts)) }
 

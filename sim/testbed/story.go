@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -89,7 +88,7 @@ func (s *story) follow(flow flowEnds, path []frame.NodeID) {
 	if before == nil {
 		verb = "delivers over"
 	}
-	s.bent = append(s.bent, fmt.Sprintf("flow %d to %d %s %s", flow.from, flow.to, verb, joinIDs(path, " → ")))
+	s.bent = append(s.bent, fmt.Sprintf("flow %d to %d %s %s", flow.from, flow.to, verb, frame.JoinIDs(path, " → ")))
 }
 
 // tell says what has gathered since it was last called.
@@ -119,22 +118,4 @@ func (s *story) tell(now time.Duration) {
 	}
 }
 
-func nameNodes(ids []frame.NodeID) string {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	switch {
-	case len(ids) == 1:
-		return fmt.Sprint("node ", ids[0])
-	case len(ids) > maxNamed:
-		return fmt.Sprintf("nodes %s and %d more", joinIDs(ids[:maxNamed], ", "), len(ids)-maxNamed)
-	default:
-		return "nodes " + joinIDs(ids, ", ")
-	}
-}
-
-func joinIDs(ids []frame.NodeID, separator string) string {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = fmt.Sprint(id)
-	}
-	return strings.Join(names, separator)
-}
+func nameNodes(ids []frame.NodeID) string { return frame.NameNodes(ids, maxNamed) }

@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -66,7 +65,7 @@ func way(path []frame.NodeID) string {
 	case relays > mostNamed:
 		return fmt.Sprintf("by %d relays", relays)
 	default:
-		return "by " + strings.ReplaceAll(strings.Trim(fmt.Sprint(path[1:relays+1]), "[]"), " ", ", ")
+		return "by " + frame.JoinIDs(path[1:relays+1], ", ")
 	}
 }
 

@@ -2,8 +2,6 @@ package debrief
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -87,18 +85,7 @@ func (r *reader) audit() {
 
 func (r *reader) caution(nodes []frame.NodeID, format string) {
 	const most = 12
-	slices.Sort(nodes)
-	nodes = slices.Compact(nodes)
-	names := strings.ReplaceAll(strings.Trim(fmt.Sprint(nodes[:min(len(nodes), most)]), "[]"), " ", ", ")
-	switch {
-	case len(nodes) == 0:
-		return
-	case len(nodes) == 1:
-		names = "node " + names
-	case len(nodes) <= most:
-		names = "nodes " + names
-	default:
-		names = fmt.Sprintf("nodes %s and %d more", names, len(nodes)-most)
+	if len(nodes) > 0 {
+		r.Cautions = append(r.Cautions, fmt.Sprintf(format, frame.NameNodes(nodes, most)))
 	}
-	r.Cautions = append(r.Cautions, fmt.Sprintf(format, names))
 }
