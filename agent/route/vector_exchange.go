@@ -25,7 +25,7 @@ func (d *destination) advertised() offer {
 // review decides how soon neighbours must hear of a route: at once, with the next beacon, or when
 // the window next passes.
 func (v *Vector) review(now time.Duration, d *destination) {
-	const urgent, notable = 1.5, 1.1
+	const urgent, notable = 2.5, 1.1
 	o := d.advertised()
 	is, was := o.metric.cost(), d.told.metric.cost()
 	switch {
