@@ -13,14 +13,14 @@ import (
 
 // BlindSettings are those of the blind hopping baseline.
 type BlindSettings struct {
-	// Slot is the time on each channel. Zero makes it just hold a typical exchange.
+	// Slot is the time on each channel. Zero makes it just hold the exchange of a 32-byte packet.
 	Slot time.Duration `yaml:"slot" range:"100us..1m"`
 }
 
 func init() {
 	hop.Hoppers.Register(config.BlindHopping, BlindSettings{}, func(s BlindSettings, env hop.Env) hop.Hopper {
 		if s.Slot == 0 {
-			s.Slot = env.Pace * 11 / 10
+			s.Slot = env.Pace * 78 / 100
 		}
 		return &blind{env: env, length: s.Slot, shuffler: hop.NewShuffler(env.Key, len(env.Channels))}
 	})
