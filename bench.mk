@@ -26,7 +26,7 @@ bench-vampires:
 NS3 = $(DIPPER_DATA)/../bench/ns3/run.sh
 bench-speed: build
 	@.ci/install .ci/bench-packages
-	go run ./sim/bench/speed -ns3 $(NS3)
+	go run ./sim/bench/speed -ns3 '$(NS3)'
 
 bench-storm:
 	go test ./sim -run Storm -storm 1000 -timeout 1h

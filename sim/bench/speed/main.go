@@ -46,6 +46,9 @@ func main() {
 	flag.Parse()
 	log.SetFlags(0)
 
+	if _, err := os.Stat(*yardstick); err != nil {
+		log.Fatalf("%v: set DIPPER_DATA, beside which the ns-3 yardstick lies, or give its script as NS3", err)
+	}
 	measure(*yardstick, "40", "1") // which builds it
 	fmt.Println("| Nodes | ns-3 | MB | Dipper | MB | Ratio | Delivery |\n|---|---|---|---|---|---|---|")
 	for _, s := range sizes {
