@@ -107,7 +107,7 @@ func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Hear
 	}
 	if t.inbox.heard.Kind == frame.KindBeacon {
 		echo, echoed := t.echoOfOurs()
-		if echo.Challenge || !echoed && t.overlooks(n, &t.inbox.heard.Beacon) {
+		if echo.Challenge || t.misjudges(n, &t.inbox.heard.Beacon, echoed) {
 			t.owe(now, n, frame.Echo{To: n.ID, Nonce: frame.NonceOf(rx.Frame)}, rx.Level)
 		} else if n.echo.To == n.ID && !n.echo.Challenge {
 			n.echo.Nonce = frame.NonceOf(rx.Frame)
@@ -119,10 +119,13 @@ func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Hear
 	return &t.inbox.heard, Trusted
 }
 
-// overlooks reports whether a neighbour leaves this node out though it should hear it well. It has
-// then missed the answer to its challenge.
-func (t *Table) overlooks(n *Neighbor, b *frame.Beacon) bool {
-	if b.Jammed || b.Partial || slices.ContainsFunc(b.Links, func(l frame.Link) bool { return l.Node == t.id }) {
+// misjudges reports whether a neighbour that should hear this node well has missed a beacon that
+// mattered: it leaves this node out, or believes that it is not heard.
+func (t *Table) misjudges(n *Neighbor, b *frame.Beacon, echoed bool) bool {
+	i := slices.IndexFunc(b.Links, func(l frame.Link) bool { return l.Node == t.id })
+	leftOut := i < 0 && !echoed && !b.Partial
+	unheard := i >= 0 && b.Links[i].Out == 0 && !t.air.Jammed && n.Hearing == Heeded
+	if b.Jammed || !leftOut && !unheard {
 		return false
 	}
 	return len(b.Links) == 0 || n.Level.Known() && b.Noise != 0 && t.chance(n.Level, b.Noise.DBm()) > 0.8
