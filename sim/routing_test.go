@@ -91,7 +91,7 @@ func TestSourceTooJammedToHearStillDelivers(t *testing.T) {
 }
 
 func TestJammedDestinationIsReachedOverAPoorLink(t *testing.T) {
-	w := build(t, line+lora+"\njammers: [{kind: constant, at: [210m, 0m], power: -38dBm, start: 2m}]", sim.Options{}, "area.fading=2dB")
+	w := build(t, line+lora+"\njammers: [{kind: constant, at: [210m, 0m], power: -37dBm, start: 2m}]", sim.Options{}, "area.fading=2dB")
 	if finished(t, w, metrics.Attack, 0.95); w.Stats(3).State != "jammed" || w.Stats(3).Links[0].In > 0.5 {
 		t.Errorf("the destination has it too easy: %+v", w.Stats(3))
 	}

@@ -173,7 +173,8 @@ func (s *storm) jam(at hal.Position, until time.Duration) {
 	}
 }
 
-// recover wants empty queues, and then a packet from each node to arrive.
+// recover wants empty queues, and then a packet from each node to arrive. The first may be spent on
+// finding out that an idle route has a weak link.
 func (s *storm) recover() {
 	w := s.w
 	w.RunUntil(stormEnds + calmAfter)
@@ -184,8 +185,12 @@ func (s *storm) recover() {
 	}
 	for _, from := range w.Nodes() {
 		to := (from+2)%stormNodes + 1
-		id := s.send(from, to)
-		if w.RunUntil(w.Now() + mesh.DefaultLifetime); !s.delivered[to][id] {
+		arrives := func() bool {
+			id := s.send(from, to)
+			w.RunUntil(w.Now() + mesh.DefaultLifetime)
+			return s.delivered[to][id]
+		}
+		if first := arrives(); !first && !arrives() {
 			s.Errorf("after the storm nothing goes from %d to %d", from, to)
 			for _, id := range w.Nodes() {
 				s.Logf("node %d has links %v and routes %v", id, w.Stats(id).Links, w.Stats(id).Routes)

@@ -186,11 +186,12 @@ func TestAnAccusedNodeThatAloneJoinsTwoPartsIsUsed(t *testing.T) {
 		"it is reached although it sprays": {spray, 2, 10 * time.Minute},
 	} {
 		const from, end, every = 11, 20 * time.Minute, 10 * time.Second
+		const finding = 5 * time.Minute // a muted node's offers are seldom heard
 		var sent, arrived int
 		w := build(t, diamond, sim.Options{
 			Configure: withDefence(accuseTwo(time.Minute)),
 			OnDelivery: func(_ frame.NodeID, d mesh.Delivery) {
-				if d.ID.Origin == from {
+				if d.ID.Origin == from && len(d.Payload) > 0 {
 					arrived++
 				}
 			},
@@ -200,12 +201,16 @@ func TestAnAccusedNodeThatAloneJoinsTwoPartsIsUsed(t *testing.T) {
 			w.At(at, func() {
 				_, _ = w.Send(2, mesh.Message{To: c.ownFlows[int(at/every)%len(c.ownFlows)], Port: 1})
 				if at >= c.start {
-					_, _ = w.Send(from, mesh.Message{To: c.to, Port: 1})
-					sent++
+					m := mesh.Message{To: c.to, Port: 1}
+					if at >= c.start+finding {
+						m.Payload = []byte("counts")
+						sent++
+					}
+					_, _ = w.Send(from, m)
 				}
 			})
 		}
-		if finish(t, w); arrived < sent*3/4 {
+		if finish(t, w); arrived < sent*9/10 {
 			t.Errorf("%s: %d packets of %d arrived", name, arrived, sent)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // A distance vector's field is a tag for its measure, then a window and two lists. The sender has
 // no route to any destination in the window that it does not list, so a lost retraction is made
-// good when the window next passes, and routes need no timers.
+// good when the window next passes, and only a silent neighbour's offers need a timer.
 
 // metric is a cost as a 16-bit float. Metrics compare as integers, and serve hops and metres alike.
 type metric uint16
@@ -57,7 +57,7 @@ type request struct {
 	via   frame.NodeID // the neighbour that should pass it on, or everyone
 	seq   sequence
 	fresh bool  // only one newer than seq will do
-	wide  bool  // it has met a muted node, and goes to everyone
+	wide  bool  // it goes to everyone, whatever ways are known
 	hops  uint8 // that it has come
 	ttl   uint8 // that it may still go
 }

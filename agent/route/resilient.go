@@ -34,12 +34,13 @@ const (
 	calls       = 2  // of a packet by a deaf node
 	better      = 1.3
 	poorLink    = 8 // attempts: there may be a way that nobody has offered
+	poorWay     = maxAttempts
 )
 
 func (r *resilient) Next(now time.Duration, p *queue.Packet) Choice {
 	way, best := r.ways(&p.Packet)
 	retryAt := hal.Never
-	if way.Link > poorLink || way.Cost() > better*best.Cost() {
+	if way.Link > poorLink || way.Cost() > poorWay || way.Cost() > better*best.Cost() {
 		retryAt = r.Search(now, p.To)
 	} else {
 		r.Found(now, p.To)
@@ -90,7 +91,7 @@ func (r *resilient) ways(p *frame.Packet) (safe, best Way) {
 	safe.Link, best.Link = math.Inf(1), math.Inf(1)
 	for way := range r.Ways(p) {
 		if way.Chosen {
-			way.Link -= (1 - loyalty) * way.Cost()
+			way.Link, way.Beyond = loyalty*way.Link, loyalty*way.Beyond
 		}
 		if way.Feasible && way.Cost() < safe.Cost() {
 			safe = way
@@ -100,7 +101,7 @@ func (r *resilient) ways(p *frame.Packet) (safe, best Way) {
 		}
 	}
 	// The two-hop view is for when there is no route, or its first link is failing.
-	if safe.Link < 2 {
+	if safe.Link < 2 && safe.Cost() < poorWay {
 		return safe, best
 	}
 	if near := r.nearby(p); better*near.Cost() < safe.Cost() {

@@ -40,7 +40,8 @@ type Vector struct {
 
 type link struct {
 	rating
-	offers []offer // by destination's row, so that a beacon is compared with one stretch of memory
+	heardAt time.Duration // its last field
+	offers  []offer       // by destination's row, so that a beacon is compared with one stretch of memory
 }
 
 type rating struct {

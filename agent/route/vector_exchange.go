@@ -138,6 +138,7 @@ func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []
 	if r.Short || tag != v.tag || len(r.Rest)%offerSize != 0 || from.Slot >= len(v.links) {
 		return
 	}
+	v.links[from.Slot].heardAt = now
 	// Offers come in order, so what lies between two of them has been withdrawn.
 	row := 0
 	for offers := r.Rest; len(offers) > 0; offers = offers[offerSize:] {
@@ -181,6 +182,7 @@ func (v *Vector) withdraw(now time.Duration, from *neighbor.Neighbor, w window, 
 // age renews this node's own offer, and forgets destinations that have long had no route.
 func (v *Vector) age(now time.Duration) {
 	v.ageDemand(now)
+	v.dropStaleOffers(now)
 	if v.beacons++; v.beacons%freshEvery == 0 && v.self.route.reach > 0 {
 		v.self.route.seq++
 		v.review(now, v.self)
@@ -190,6 +192,20 @@ func (v *Vector) age(now time.Duration) {
 			d.usedAt = now
 		} else if now-d.usedAt >= 6*v.env.Beacon {
 			v.remove(row)
+		}
+	}
+}
+
+// dropStaleOffers is for links so weak that a retraction may never arrive. An offer that outlived
+// its route could close a loop.
+func (v *Vector) dropStaleOffers(now time.Duration) {
+	const life = 6 // beacon periods
+	if v.env.Neighbors.Self.Jammed {
+		return
+	}
+	for slot, n := range v.env.Neighbors.All()[:len(v.links)] {
+		if now-v.links[slot].heardAt > life*v.env.Beacon && n.Hearing == neighbor.Heeded {
+			v.withdraw(now, n, window{1, frame.MaxNodeID}, 0, frame.MaxNodeID+1)
 		}
 	}
 }

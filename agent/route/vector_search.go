@@ -72,7 +72,9 @@ func (v *Vector) Search(now time.Duration, to frame.NodeID) time.Duration {
 		r.via = v.towards(d, frame.Nobody)
 	}
 	if r.via == frame.Everyone {
+		// The widest request follows no offer, since those may be what is wrong.
 		r.ttl = ring(now, d.tries)
+		r.wide = r.ttl == frame.MaxHops
 	}
 	v.ask(now, d, r)
 	d.tries = min(d.tries+1, 12)
