@@ -176,6 +176,7 @@ func (l *Link) session(open context.Context, headStart time.Duration) (connected
 	if err := Await(alive, client.Connect()); err != nil {
 		return false, err
 	}
+	l.set(client, l.Fault()) // a message may come, and be answered, before the subscription is confirmed
 	if err := l.subscribe(alive, client); err != nil {
 		return false, err
 	}
