@@ -220,6 +220,9 @@ func (t *Testbed) Run(ctx context.Context) error {
 	defer stopServing()
 	ctx, end := context.WithCancel(ctx)
 	defer end()
+	// The agents outlast the run, or their leaving would count as dropouts.
+	acting, dismiss := context.WithCancel(context.Background())
+	defer dismiss()
 	var channel, cast errgroup.Group
 	start := func(group *errgroup.Group, task func() error) {
 		group.Go(func() error {
@@ -230,9 +233,10 @@ func (t *Testbed) Run(ctx context.Context) error {
 	floor := t.experiment.Template.Emission.Profile.NoiseFloor
 	start(&channel, func() error { return virtual.Serve(serving, t.options.Air, t.options.Key, floor, door{t}) })
 	for _, id := range t.experiment.Scenario.Nodes.Emulated {
-		start(&cast, func() error { return t.emulate(ctx, id) })
+		start(&cast, func() error { return t.emulate(acting, id) })
 	}
 	start(&cast, func() error {
+		defer dismiss()
 		defer func() { t.stop(ctx.Err() != nil) }()
 		if err := t.gather(ctx); err != nil {
 			return err
