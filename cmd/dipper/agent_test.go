@@ -147,12 +147,24 @@ func TestSystemdHearsReadinessAndTheWatchdog(t *testing.T) {
 	systemd, err := net.ListenPacket("unixgram", address)
 	noError(t, err)
 	defer systemd.Close()
-	noError(t, systemd.SetReadDeadline(time.Now().Add(time.Minute)))
-	next := func() string {
-		text := make([]byte, 64)
-		n, _, err := systemd.ReadFrom(text)
-		noError(t, err)
-		return string(text[:n])
+	// The socket holds only a few messages, and the agent would wait for room.
+	heard := make(chan string, 10_000)
+	go func() {
+		for text := make([]byte, 64); ; {
+			n, _, err := systemd.ReadFrom(text)
+			if err != nil {
+				return
+			}
+			heard <- string(text[:n])
+		}
+	}()
+	next := func() (text string) {
+		select {
+		case text = <-heard:
+		case <-time.After(time.Minute):
+			t.Fatal("systemd hears nothing")
+		}
+		return text
 	}
 	p.launch("NOTIFY_SOCKET=" + address + " WATCHDOG_USEC=300000 exec dipper agent")
 	if got := next() + " " + next(); got != "READY=1 WATCHDOG=1" {

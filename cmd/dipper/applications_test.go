@@ -53,6 +53,7 @@ func TestCommandsAcrossTwoHops(t *testing.T) {
 	}
 	near.prints(2, "dipper ping 3 --csv range.csv", "range.csv: file exists")
 	near.prints(1, "dipper ping 9 -n 1 --timeout 100ms --json", `"reason": "not_sent"`, "node 9 did not answer")
+	near.await("a route is offered", func(s control.Status) bool { return len(s.Mesh.Routes) > 0 })
 	near.prints(0, "dipper status", "emulated sx1276, lora SF7 500kHz, 14dBm, US915", "903MHz", "no limit", ", connected", "NEIGHBOUR", "ROUTE TO")
 
 	testenv.Eventually(t, "deliveries are logged", func() bool { return strings.Contains(fmt.Sprintf("%s", sub.Payloads("")), `"delivered"`) })

@@ -225,8 +225,8 @@ func TestEmulatedNodesEscapeToClearChannels(t *testing.T) {
 	t.Parallel()
 	b := startTestbed(t, "escape", "--for", "10m", "--set", "jammers.0.start=12s")
 	b.await(`jammer 1 .* starts`)
-	b.await(`channels given up: [2-6]`)
-	if attack := b.interrupt().Phases[metrics.Attack]; attack["delivered"].Mean < 8 || attack["duty_violations"].Mean > 0 {
+	b.await(`0:40  last 10s`)
+	if attack := b.interrupt().Phases[metrics.Attack]; attack["delivered"].Mean < 12 || attack["duty_violations"].Mean > 0 {
 		t.Errorf("under the jammer: %v", attack)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -165,11 +166,13 @@ func TestLatencyCoversTheLongestAnswer(t *testing.T) {
 		bench := virtual.NewBench(setup.Profile)
 		asker := plugIn(t, "microbit-v1", bench.Port(), setup).opened(t)
 		answerer := plugIn(t, "microbit-v1", bench.Port(), setup).opened(t)
-		go func() {
+		var answering sync.WaitGroup
+		defer answering.Wait()
+		answering.Go(func() {
 			if _, ok, _ := answerer.Receive(time.Second); ok {
 				_ = answerer.Transmit(t.Context(), radiotest.Frame(hal.MaxFrame))
 			}
-		}()
+		})
 		testenv.Must(t, asker.Transmit(t.Context(), radiotest.Frame(20)))
 		began := time.Now()
 		got, _, err := asker.Receive(time.Second)
@@ -178,7 +181,6 @@ func TestLatencyCoversTheLongestAnswer(t *testing.T) {
 		if err != nil || len(got.Frame) != hal.MaxFrame || added > bridge.Latency {
 			t.Errorf("%d bytes came %v late: %v", len(got.Frame), added, err)
 		}
-		time.Sleep(time.Second) // until the answerer is done
 	})
 }
 
