@@ -50,6 +50,16 @@ type Link struct {
 	In, Out Quality
 }
 
+// FindLink returns the link to a node, if it is listed.
+func FindLink(links []Link, to NodeID) (link Link, listed bool) {
+	for _, link := range links {
+		if link.Node == to {
+			return link, true
+		}
+	}
+	return Link{}, false
+}
+
 // Sizes of a beacon's parts.
 const (
 	BeaconSize = 17 // with a position, but empty lists and fields

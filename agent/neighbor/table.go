@@ -44,12 +44,7 @@ type Neighbor struct {
 
 // LinkTo returns what the neighbour says of its link to another node.
 func (n *Neighbor) LinkTo(id frame.NodeID) (frame.Link, bool) {
-	for _, link := range n.Links {
-		if link.Node == id {
-			return link, true
-		}
-	}
-	return frame.Link{}, false
+	return frame.FindLink(n.Links, id)
 }
 
 // Listener is told what the table learns.

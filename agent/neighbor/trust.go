@@ -1,7 +1,6 @@
 package neighbor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/event"
@@ -122,9 +121,9 @@ func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Hear
 // misjudges reports whether a neighbour that should hear this node well has missed a beacon that
 // mattered: it leaves this node out, or believes that it is not heard.
 func (t *Table) misjudges(n *Neighbor, b *frame.Beacon, echoed bool) bool {
-	i := slices.IndexFunc(b.Links, func(l frame.Link) bool { return l.Node == t.id })
-	leftOut := i < 0 && !echoed && !b.Partial
-	unheard := i >= 0 && b.Links[i].Out == 0 && !t.air.Jammed && n.Hearing == Heeded
+	link, listed := frame.FindLink(b.Links, t.id)
+	leftOut := !listed && !echoed && !b.Partial
+	unheard := listed && link.Out == 0 && !t.air.Jammed && n.Hearing == Heeded
 	if b.Jammed || !leftOut && !unheard {
 		return false
 	}

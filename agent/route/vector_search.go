@@ -72,8 +72,8 @@ func (v *Vector) Search(now time.Duration, to frame.NodeID) time.Duration {
 		r.via = v.towards(d, frame.Nobody)
 	}
 	if r.via == frame.Everyone {
-		// The widest request follows no offer, since those may be what is wrong.
 		r.ttl = ring(now, d.tries)
+		// The widest request follows no offer, since those may be what is wrong.
 		r.wide = r.ttl == frame.MaxHops
 	}
 	v.ask(now, d, r)
