@@ -169,3 +169,12 @@ func TestFallingBehindIsSaidAndCostsSimulatedNodesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestTheStoryTellsOfChannelsGivenUp(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		b := new(bed).start(t, load(t, "escape", "nodes.emulated=[]"), 1)
+		b.wait()
+		b.tells(t, "channels given up: 6")
+	})
+}
