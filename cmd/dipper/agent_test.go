@@ -103,6 +103,7 @@ func TestBrokenDiskIsMentionedOnceAndRelayingGoesOn(t *testing.T) {
 		testenv.Eventually(t, "the relay reports", func() bool {
 			return strings.Contains(fmt.Sprintf("%s", sub.Payloads("")), `"boot":"`+string(boot)+`","seq":1,`)
 		})
+		relay.await("there is a floor to save", func(s control.Status) bool { return s.Mesh.Floor != nil })
 		if log := relay.stop(syscall.SIGTERM); strings.Count(log, c.complaint) != 1 {
 			t.Errorf("%s: want %q once in\n%s", c.script, c.complaint, log)
 		}
