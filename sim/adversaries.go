@@ -90,10 +90,10 @@ func (w *World) addForeignLink(i int) {
 func (w *World) drive(actor adversary.Actor) (reschedule func()) {
 	var t timer
 	reschedule = func() { w.queue.set(t, momentOf(max(w.now, actor.Deadline()), deciding)) }
-	t = w.queue.add(func() {
+	t = w.queue.add(fireFunc(func() {
 		actor.Wake(w.now)
 		reschedule()
-	})
+	}))
 	reschedule()
 	return reschedule
 }

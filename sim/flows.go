@@ -9,6 +9,7 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/sim/air"
 	"github.com/dipper-radio/dipper/sim/scenario"
@@ -106,6 +107,7 @@ func (w *World) repeat(start, every time.Duration, random *rand.Rand, f func()) 
 func (w *World) offer(origin *station, m mesh.Message) {
 	switch {
 	case origin.node != nil:
+		origin.expect(prefetch.Forward)
 		_, _ = origin.node.Send(origin.enter(), m) // the node reports a refusal as an event
 		origin.leave()
 	case origin.port != nil && w.options.OnOffer != nil:

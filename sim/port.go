@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/mesh"
-	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/air"
@@ -14,6 +12,9 @@ import (
 
 // begin puts a node's packet on the air.
 func (w *World) begin(from *station, p *virtual.Packet, control bool) {
+	if w.large {
+		from.expectEnd()
+	}
 	w.medium.Begin(w.now, from.antenna, p.Tuning, p.Power)
 	for _, l := range w.listeners {
 		l.Overhear(w.now, from.antenna, p)
@@ -26,18 +27,19 @@ func (w *World) begin(from *station, p *virtual.Packet, control bool) {
 
 // end takes a node's packet off the air, and hands it to all who heard it.
 func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
-	w.arrivals = w.medium.End(w.now, from.antenna, w.arrivals[:0])
-	if len(w.stations) > cachedNodes {
-		w.prefetchReceivers(from)
+	if w.large {
+		from.expectAudience()
+	}
+	if w.arrivals = w.medium.End(w.now, from.antenna, w.arrivals[:0]); w.large {
+		from.expectAddressee()
 	}
 	for i := range w.arrivals {
 		a := &w.arrivals[i]
-		if int(a.At) >= len(w.stations) {
-			continue
-		}
-		if to := w.stations[a.At]; to.port != nil {
+		switch to := w.stationAt(a.At); {
+		case to == nil:
+		case to.port != nil:
 			to.port.arrive(data, a)
-		} else {
+		default:
 			to.receive(data, a)
 		}
 	}
@@ -49,23 +51,6 @@ func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
 			w.spying.Try(w.now, failed)
 		}
 	}
-}
-
-// cachedNodes is about how many nodes a processor's own cache holds.
-const cachedNodes = 100
-
-func (w *World) prefetchReceivers(from *station) {
-	w.receivers = w.receivers[:0]
-	for _, a := range w.arrivals {
-		if int(a.At) < len(w.stations) {
-			s := w.stations[a.At]
-			if prefetch.Before(s, &s.tuning); s.node != nil {
-				w.receivers = append(w.receivers, s.node)
-			}
-		}
-	}
-	header, _ := frame.ReadHeader(from.frame) // any guess will do
-	mesh.Prefetch(w.receivers, header)
 }
 
 // sendsData reports whether a packet is of a data frame: no other is worth eavesdropping.
@@ -103,7 +88,7 @@ func (w *World) Port(id frame.NodeID) *Port {
 
 func newPort(s *station) *Port {
 	p := &Port{s: s}
-	p.timer = s.w.queue.add(p.finish)
+	p.timer = s.w.queue.add(fireFunc(p.finish))
 	return p
 }
 

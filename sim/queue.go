@@ -44,9 +44,16 @@ type timer int32
 // so that setting one is a single sift and allocates nothing.
 type timers struct {
 	heap   []entry
-	places []int32  // in the heap, by timer
-	fire   []func() // by timer; each must set its timer anew
+	places []int32 // in the heap, by timer
+	owners []owner // by timer
 }
+
+// owner is what a timer is for. When it fires, it must set its timer anew.
+type owner interface{ fire() }
+
+type fireFunc func()
+
+func (f fireFunc) fire() { f() }
 
 type entry struct {
 	due   moment
@@ -55,9 +62,9 @@ type entry struct {
 
 const branches = 4
 
-func (q *timers) add(fire func()) timer {
-	t := timer(len(q.fire))
-	q.fire = append(q.fire, fire)
+func (q *timers) add(o owner) timer {
+	t := timer(len(q.owners))
+	q.owners = append(q.owners, o)
 	q.places = append(q.places, int32(len(q.heap)))
 	q.heap = append(q.heap, entry{never, t})
 	return t

@@ -14,10 +14,8 @@ import (
 
 // radio is a simulated node's transceiver, with the delays of the host that drives it.
 type radio struct {
-	state   radioState
-	step    moment   // when it leaves that state
-	framing *framing // nil where a frame is its own packet
-	tuning  virtual.Tuning
+	state  radioState
+	tuning virtual.Tuning
 
 	move    mesh.Tuning
 	tunedAt time.Duration
@@ -86,7 +84,7 @@ func (s *station) after(delay time.Duration, r rank, state radioState) {
 
 func (s *station) powerUp() {
 	emission := &s.w.Template.Emission
-	s.radio = radio{state: listening, step: never, tuning: s.tuning}
+	s.radio, s.step, s.framing = radio{state: listening, tuning: s.tuning}, never, nil
 	s.tuning.Frequency = emission.Channels[0]
 	if emission.Profile.RNode || emission.Profile.PacketSize() > 0 {
 		s.framing = &framing{}
@@ -305,8 +303,11 @@ func (s *station) receive(packet []byte, a *air.Arrival) {
 			return
 		}
 	}
-	skipped := s.node.Skipped()
-	if s.node.Received(s.enter(), rx); w.energy != nil {
+	if w.energy == nil {
+		s.node.Received(s.enter(), rx)
+	} else {
+		skipped := s.node.Skipped()
+		s.node.Received(s.enter(), rx)
 		w.energy.received(s, rx.Frame, s.node.Skipped() > skipped)
 	}
 	s.leave()

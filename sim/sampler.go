@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/jam"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/sim/air"
 )
@@ -47,7 +48,7 @@ func (s *station) updatePeriod() {
 
 // changing is the medium's warning.
 func (w *World) changing(a air.Antenna) {
-	if s := w.stations[a]; s.port != nil {
+	if s := w.stationAt(a); s.port != nil {
 		s.port.changing()
 	} else if s.catchUp(); w.now >= s.stale {
 		s.flush()
@@ -95,6 +96,7 @@ func (s *station) flush() {
 	if s.stale = w.now + s.hold(); s.held == 0 {
 		return
 	}
+	s.expect(prefetch.Sample)
 	runs := w.runs[:s.held]
 	for i, r := range s.runs[:s.held] {
 		runs[i] = jam.Run{Level: hal.DBm(r.level), Receiving: r.receiving, Samples: int(r.samples), Period: s.period}

@@ -26,11 +26,14 @@ type station struct {
 	id      frame.NodeID
 	antenna air.Antenna
 
-	// One timer stands for the node's, the radio's and the sampler's next moments.
-	timer     timer
-	due, wake moment
+	// One timer stands for the next moments of the node, the radio's state and the sampler.
+	timer           timer
+	due, wake, step moment
+
+	framing *framing // nil where a frame is its own packet
 
 	sampler
+	footprints
 	radio
 
 	woken moment
@@ -49,7 +52,8 @@ type station struct {
 
 func (w *World) addStation(place scenario.Place) {
 	emission := &w.Template.Emission
-	s := &station{w: w, id: place.ID, due: never, random: Stream(w.seed, "host", int(place.ID))}
+	s := &w.block[len(w.stations)]
+	*s = station{w: w, id: place.ID, due: never, random: Stream(w.seed, "host", int(place.ID))}
 	site := air.Site{Key: uint32(place.ID), At: place.At, Gain: emission.AntennaGain}
 	if slices.Contains(w.options.Apart, s.id) {
 		site.Group = air.Real
@@ -62,7 +66,15 @@ func (w *World) addStation(place scenario.Place) {
 		s.port = newPort(s)
 		return
 	}
-	s.timer = w.queue.add(s.fire)
+	s.timer = w.queue.add(s)
+}
+
+// stationAt returns nil for an adversary's antenna.
+func (w *World) stationAt(a air.Antenna) *station {
+	if int(a) >= len(w.block) {
+		return nil
+	}
+	return &w.block[a]
 }
 
 func (s *station) boot() {
@@ -87,6 +99,7 @@ func (s *station) boot() {
 	s.boots++
 	s.started, s.name, s.seq = w.now, event.BootOf(config.Boot), 0
 	s.sampler = sampler{next: w.now + time.Duration(random.Int64N(int64(time.Second))), paused: true, tick: never}
+	s.footprints = footprints{}
 	s.powerUp()
 	s.node = mesh.New(config, s)
 	s.updatePeriod()
@@ -144,6 +157,9 @@ func (s *station) wakeNode() {
 	}
 	if s.wakes++; s.wakes > limit {
 		panic(fmt.Sprintf("seed %d: at %v node %d keeps asking to be woken at once", s.w.seed, s.w.now, s.id))
+	}
+	if s.w.large {
+		s.expect(s.node.Due(s.w.now - s.started))
 	}
 	s.node.Wake(s.enter())
 }

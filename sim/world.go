@@ -8,6 +8,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/jam"
 	"github.com/dipper-radio/dipper/agent/mesh"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 	"github.com/dipper-radio/dipper/hal/virtual"
 	"github.com/dipper-radio/dipper/sim/adversary"
@@ -62,14 +63,18 @@ type World struct {
 	queue  timers
 	alarms []*alarm // idle ones
 
-	medium    *air.Medium
-	boundary  circle
-	packet    virtual.Packet // the one that is beginning
-	arrivals  []air.Arrival
-	receivers []*mesh.Node
-	runs      [maxHeld]jam.Run // that are being handed over
+	large bool          // it does not fit the cache
+	steps uint32        // timers that have fired
+	lines prefetch.List // scratch
+
+	medium   *air.Medium
+	boundary circle
+	packet   virtual.Packet // the one that is beginning
+	arrivals []air.Arrival
+	runs     [maxHeld]jam.Run // that are being handed over
 
 	stations []*station // by antenna; those of adversaries come after
+	block    []station  // holds them, so that finding one reads no memory
 	byID     map[frame.NodeID]*station
 	flows    []Flow
 	shared   *mesh.Shared
@@ -101,6 +106,8 @@ func (e *Experiment) NewWorld(seed uint64, options Options) (*World, error) {
 	schedule := metrics.Schedule{Warmup: s.Warmup, Attack: hal.Never, End: s.Duration, Deadline: s.Deadline}
 	places := w.place()
 	w.collector = metrics.NewCollector(schedule, len(places), e.Template.Region)
+	w.block = make([]station, len(places))
+	w.large = len(places) > cachedNodes
 	w.medium = air.New(w.airConfig())
 	w.energy = w.newAccounts()
 	for _, place := range places {
@@ -160,7 +167,8 @@ func (w *World) RunUntil(t time.Duration) {
 			break
 		}
 		w.now = next.due.time()
-		w.queue.fire[next.timer]()
+		w.steps++
+		w.queue.owners[next.timer].fire()
 	}
 	w.now = max(w.now, t)
 }
@@ -217,11 +225,11 @@ func (w *World) At(t time.Duration, f func()) {
 		a, w.alarms = w.alarms[last], w.alarms[:last]
 	} else {
 		a = &alarm{}
-		a.timer = w.queue.add(func() {
+		a.timer = w.queue.add(fireFunc(func() {
 			w.queue.set(a.timer, never)
 			w.alarms = append(w.alarms, a)
 			a.ring()
-		})
+		}))
 	}
 	a.ring = f
 	w.queue.set(a.timer, momentOf(max(t, w.now), deciding))

@@ -21,7 +21,7 @@ var (
 func open(key frame.Key, boot frame.BootID, sealed []byte) (f frame.Frame, ok bool) {
 	header, err := frame.ReadHeader(sealed)
 	if err == nil {
-		ok, _ = new(frame.Opener).Open(&f, frame.Ciphers(nil).Of(key, boot), header, sealed)
+		ok = new(frame.Opener).Open(&f, frame.Ciphers(nil).Of(key, boot), header, sealed)
 	}
 	return f, ok
 }

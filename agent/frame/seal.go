@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -18,7 +19,7 @@ type Cipher struct{ aead cipher.AEAD }
 
 // Ciphers lets the nodes of one simulation share the cipher of each boot, where each would
 // otherwise derive a copy. The nil Ciphers shares nothing.
-type Ciphers map[origin]Cipher
+type Ciphers map[origin]*Cipher
 
 type origin struct {
 	key  Key
@@ -26,12 +27,12 @@ type origin struct {
 }
 
 // Of returns the cipher of a boot.
-func (c Ciphers) Of(key Key, boot BootID) Cipher {
+func (c Ciphers) Of(key Key, boot BootID) *Cipher {
 	if shared, ok := c[origin{key, boot}]; ok {
 		return shared
 	}
 	block := must(aes.NewCipher(key.Derive("frames", boot[:], 16)))
-	return Cipher{must(cipher.NewGCMWithTagSize(block, tagSize))}
+	return &Cipher{must(cipher.NewGCMWithTagSize(block, tagSize))}
 }
 
 // Derive makes a secret of up to 32 bytes for one purpose.
@@ -63,7 +64,7 @@ type Sealer struct {
 	key     Key
 	id      NodeID
 	boot    BootID
-	cipher  Cipher
+	cipher  *Cipher
 	counter uint32
 	workspace
 }
@@ -88,6 +89,13 @@ func (s *Sealer) Wrote(sealed []byte) bool {
 // Counter is that of the last frame.
 func (s *Sealer) Counter() uint32 { return s.counter }
 
+// Footprint lists the memory that sealing reads.
+func (s *Sealer) Footprint(l *prefetch.List) {
+	l.Value(s)
+	l.Value(s.cipher)
+	l.Behind(s.cipher.aead, 1024)
+}
+
 // Seal returns a frame that is valid until the next call. It must fit [hal.MaxFrame].
 func (s *Sealer) Seal(kind Kind, to NodeID, stamp, body []byte) []byte {
 	if s.counter == math.MaxUint32 {
@@ -107,31 +115,34 @@ func (s *Sealer) Seal(kind Kind, to NodeID, stamp, body []byte) []byte {
 
 // Opener opens frames. Its zero value is ready.
 type Opener struct {
-	workspace
-
 	// The last frame, if it was authentic.
-	cipher        Cipher
-	sealed, plain []byte
+	cipher *Cipher
+	sealed []byte
+
+	workspace
+}
+
+// Repeats reports whether a frame is the very one that was last opened, and with the same cipher.
+// Nodes that share an opener then need not decrypt it again.
+func (o *Opener) Repeats(c *Cipher, sealed []byte) bool {
+	return c == o.cipher && bytes.Equal(sealed, o.sealed)
 }
 
 // Open checks a frame whose header was read, and fills f. Its bytes are valid until the next call,
-// and must not be changed. Nodes that share an opener do not decrypt again the very bytes that it
-// has just opened with the same cipher: those are repeated.
-func (o *Opener) Open(f *Frame, c Cipher, h Header, sealed []byte) (authentic, repeated bool) {
-	if repeated = bytes.Equal(sealed, o.sealed) && c == o.cipher; !repeated {
-		if c.aead == nil {
-			return false, false
-		}
-		split := h.Kind.clearSize()
-		plain, err := c.aead.Open(o.bytes[:0], o.nonceFor(h.Counter), sealed[split:], sealed[:split])
-		if o.sealed = o.sealed[:0]; err != nil {
-			return false, false
-		}
-		o.cipher, o.sealed, o.plain = c, append(o.sealed, sealed...), plain
+// and must not be changed. The nil cipher opens nothing.
+func (o *Opener) Open(f *Frame, c *Cipher, h Header, sealed []byte) (authentic bool) {
+	if c == nil {
+		return false
 	}
+	split := h.Kind.clearSize()
+	plain, err := c.aead.Open(o.bytes[:0], o.nonceFor(h.Counter), sealed[split:], sealed[:split])
+	if o.sealed = o.sealed[:0]; err != nil {
+		return false
+	}
+	o.cipher, o.sealed = c, append(o.sealed, sealed...)
 	stamp := stampSize(sealed)
-	f.Header, f.Stamp, f.Body = h, o.plain[:stamp], o.plain[stamp:]
-	return true, repeated
+	f.Header, f.Stamp, f.Body = h, plain[:stamp], plain[stamp:]
+	return true
 }
 
 // Nonce is what a node must echo to prove that it is alive now. Each beacon is a challenge:

@@ -33,10 +33,11 @@ type adaptive struct {
 	alarm    alarm
 	spoilage spoilage
 	band     *Band
-	floor    floor
 
 	longestFrame time.Duration
 	heard        bool // a frame, since the last slow sample
+
+	floor floor
 }
 
 const overTraffic = 16 * decibel

@@ -71,9 +71,9 @@ type floor struct {
 	noiseTop    height // which noise alone seldom reaches
 	edgeSamples int32  // that it takes to be sure of crossing noiseTop
 
-	counts  [highestLevel - lowestLevel + 1]uint16
 	samples int
 	elapsed time.Duration
+	counts  [highestLevel - lowestLevel + 1]uint16
 }
 
 func newFloor(env *Env) floor {

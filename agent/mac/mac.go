@@ -27,13 +27,13 @@ const (
 // MAC is one node's access to the air.
 type MAC struct {
 	state    state
+	chosen   policy.Role   // last, by the policy
 	timeout  time.Duration // of the present wait
 	wanted   time.Duration // when the client may have something to send
 	hold     time.Duration // the end of the back-off
 	reserved time.Duration // by others' exchanges: the network allocation vector
 	homeAt   time.Duration // when to ask the hopper where the idle radio belongs
 	rolesAt  time.Duration
-	heard    handshake
 
 	timing
 	Config
@@ -70,8 +70,18 @@ func New(config Config) *MAC {
 	return m
 }
 
-// Prefetch has the memory fetched that any frame needs.
-func (m *MAC) Prefetch() { prefetch.Before(m, &m.Profile) }
+// Footprint lists the memory that some work reads.
+func (m *MAC) Footprint(l *prefetch.List, work prefetch.Work) {
+	if !work.Sends() {
+		l.Before(m, &m.Profile)
+		return
+	}
+	l.Value(m)
+	m.Sealer.Footprint(l)
+	if work == prefetch.Forward {
+		l.Behind(m.Policy, 256)
+	}
+}
 
 // Room is the longest body of a kind of frame.
 func (m *MAC) Room(kind frame.Kind) int { return m.Limiter.MaxFrame() - m.overhead(kind) }

@@ -23,10 +23,9 @@ type Interferer interface {
 type roles struct {
 	situation policy.Situation
 	beat      time.Duration // the policy's slot
-	chosen    policy.Role
-	declined  bool // the policy chose to wait, which it may not do twice running
+	declined  bool          // the policy chose to wait, which it may not do twice running
 
-	sent         handshake
+	heard, sent  handshake
 	backoffSince time.Duration // zero unless a packet is being kept off the air
 
 	// Without an interferer the stance is the zero one, and nothing is ever due.
@@ -49,7 +48,7 @@ const lookEvery = 4
 
 // Adopt builds the policy, and returns the stance that it has been granted.
 func (m *MAC) Adopt(now time.Duration, build func(policy.Env) policy.Policy, env policy.Env) policy.Stance {
-	m.roles, m.rolesAt = roles{beat: m.turnaround + m.reply}, hal.Never
+	m.roles, m.chosen, m.rolesAt = roles{beat: m.turnaround + m.reply, heard: m.heard}, policy.Transmit, hal.Never
 	interferer, simulated := m.Radio.(Interferer)
 	if simulated {
 		env.Arena = interferer.Arena()

@@ -26,7 +26,7 @@ func (n *Node) startGuard() {
 	g.Defence, g.docket = vampire.Base{}, vampire.Docket{Neighbors: n.neighbors, Report: n.host.Report}
 	if build := n.config.Defence; build != nil {
 		g.Defence = build(vampire.Env{
-			ID: n.config.ID, Neighbors: n.neighbors, Battery: &g.battery, Docket: &g.docket, Rand: n.rand, Beacon: n.config.Beacon,
+			ID: n.config.ID, Neighbors: n.neighbors, Battery: &g.battery, Docket: &g.docket, Rand: &n.rand, Beacon: n.config.Beacon,
 			Channel: func() jam.State { return n.spectrum.State() },
 		})
 	}

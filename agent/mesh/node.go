@@ -30,11 +30,13 @@ type Node struct {
 	arrival   *route.Arrival
 	choresAt  time.Duration
 	router    route.Router
+	maxLife   time.Duration // of another's packet
 	counters  event.Counters
 
 	host   Host
 	config Config
-	rand   *rand.Rand
+	source rand.PCG
+	rand   rand.Rand
 	pace   time.Duration
 	job    mac.Job
 
@@ -49,9 +51,11 @@ type parts struct{ *Node }
 
 // New starts a node at time zero. The radio is listening on the first channel.
 func New(config Config, host Host) *Node {
-	n := &Node{config: config, host: host, rand: rand.New(rand.NewPCG(config.Seed, uint64(config.ID)))}
+	n := &Node{config: config, host: host, source: *rand.NewPCG(config.Seed, uint64(config.ID))}
+	n.rand = *rand.New(&n.source)
 	c := &n.config
 	c.Lifetime = cmp.Or(c.Lifetime, DefaultLifetime)
+	n.maxLife = max(c.Lifetime, DefaultLifetime)
 	c.Beacon = cmp.Or(c.Beacon, BeaconPeriod(&c.Profile, c.Limiter.Share(c.Channels[0])))
 	n.pace = c.Profile.SendTime(typicalFrame) + c.Profile.Slack + c.Profile.AccessDelay()
 
@@ -67,7 +71,7 @@ func New(config Config, host Host) *Node {
 	if c.Hopper != nil && len(c.Channels) > 1 {
 		hopper = c.Hopper(hop.Env{
 			Key: c.Key, Profile: &c.Profile, Radio: c.Radio, Channels: c.Channels, Neighbors: n.neighbors,
-			Rand: n.rand, Node: parts{n}, Pace: n.pace, Beacon: c.Beacon,
+			Rand: &n.rand, Node: parts{n}, Pace: n.pace, Beacon: c.Beacon,
 		})
 	}
 	n.spectrum = spectrum.New(spectrum.Config{
@@ -75,7 +79,7 @@ func New(config Config, host Host) *Node {
 		Saved: c.Saved[savedFloors], Listener: parts{n},
 	})
 	n.mac = mac.New(mac.Config{
-		ID: c.ID, Profile: &c.Profile, Limiter: c.Limiter, Handshake: c.Handshake, Rand: n.rand, Counters: &n.counters,
+		ID: c.ID, Profile: &c.Profile, Limiter: c.Limiter, Handshake: c.Handshake, Rand: &n.rand, Counters: &n.counters,
 		Sealer: frame.NewSealer(c.Key, c.ID, c.Boot, c.Shared.inbox.Ciphers), Spectrum: n.spectrum, Neighbors: n.neighbors,
 		Hopper: hopper, Radio: host, Client: parts{n},
 	})
@@ -89,12 +93,12 @@ func New(config Config, host Host) *Node {
 
 // Use changes the routing method and the policy. Either may be nil, to keep the one in use.
 func (n *Node) Use(now time.Duration, router func(route.Env) route.Router, chooser func(policy.Env) policy.Policy) {
-	if chooser != nil && n.mac.Adopt(now, chooser, policy.Env{Rand: n.rand, Saved: n.config.Saved[savedPolicy]}).Bystander {
+	if chooser != nil && n.mac.Adopt(now, chooser, policy.Env{Rand: &n.rand, Saved: n.config.Saved[savedPolicy]}).Bystander {
 		router = route.Bystander
 	}
 	if router != nil {
 		n.router = router(route.Env{
-			ID: n.config.ID, Profile: &n.config.Profile, Neighbors: n.neighbors, Rand: n.rand, Node: parts{n},
+			ID: n.config.ID, Profile: &n.config.Profile, Neighbors: n.neighbors, Rand: &n.rand, Node: parts{n},
 			Pace: n.pace, Beacon: n.config.Beacon,
 			Battery: &n.guard.battery, Accuses: n.guard.docket.Accuses, Atlas: n.guard.Atlas(),
 		})
@@ -113,16 +117,17 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 		n.spectrum.Observed(now, observed)
 		return
 	}
-	if n.mac.Sealer.Wrote(rx.Frame) {
+	header, _ := frame.ReadHeader(rx.Frame) // a malformed frame is from nobody, and is rejected as a stranger's
+	if header.From == n.mac.ID && n.mac.Sealer.Wrote(rx.Frame) {
 		// The node would answer its own challenge, and take itself for a twin.
 		n.counters.Replayed++
 		return
 	}
-	if n.neighbors.Skips(now, rx.Frame) {
+	if n.neighbors.Skips(now, header) {
 		n.counters.Skipped++
 		return
 	}
-	heard, standing := n.neighbors.Receive(now, &rx)
+	heard, standing := n.neighbors.Receive(now, header, &rx)
 	if standing == neighbor.Rejected {
 		observed.Fate = jam.Foreign
 	}

@@ -18,7 +18,7 @@ func (n *Node) read(data *neighbor.Heard) *route.Arrival {
 		return nil
 	}
 	// A packet takes up room for as long as it may live, so that is not for its sender to choose.
-	p.Life = min(p.Life, max(n.config.Lifetime, DefaultLifetime))
+	p.Life = min(p.Life, n.maxLife)
 	return p
 }
 

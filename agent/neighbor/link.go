@@ -26,7 +26,6 @@ type Air struct {
 type hearing struct {
 	levels  hal.DB  // how many frames its level rests on
 	silence float64 // surprise at hearing nothing, in nats
-	unheard bool    // since jamming began here
 }
 
 type estimate struct {
@@ -121,8 +120,8 @@ func (t *Table) predictIn(n *Neighbor) float64 {
 }
 
 // rate works out a link's quality anew, and reports whether routers should know.
-func (t *Table) rate(n *Neighbor) bool {
-	n.In = t.predictIn(n) * n.beacons.correction()
+func (n *Neighbor) rate(predicted float64) bool {
+	n.In = predicted * n.beacons.correction()
 	n.Out = n.reported
 	cost := Attempts(n.In, n.Out) / n.answers.correction()
 	if n.failures > failureSurprise {
@@ -161,11 +160,11 @@ func (t *Table) measure(now time.Duration, n *Neighbor, level hal.DBm) {
 func (t *Table) sigma() hal.DB { return t.fading * 1.2 }
 
 func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bool) {
-	changed := !n.Up || n.cost == 0 || n.Jammed != b.Jammed
+	changed, predicted := !n.Up || n.cost == 0 || n.Jammed != b.Jammed, t.predictIn(n)
 	if missed := int(b.Seq-n.seq) - 1 - int(n.overdue); missed > 0 {
-		n.beacons.add(float64(min(missed, 8))*t.predictIn(n), 0)
+		n.beacons.add(float64(min(missed, 8))*predicted, 0)
 	}
-	n.beacons.add(t.predictIn(n), 1)
+	n.beacons.add(predicted, 1)
 	n.answers.add(0, 0)
 	n.streak = min(max(n.streak+1-steadyRun*int(b.Seq-n.seq-1), 0), 4*steadyRun)
 	n.seq, n.overdue, n.period = b.Seq, 0, b.Period
@@ -181,14 +180,14 @@ func (t *Table) learn(now time.Duration, n *Neighbor, b *frame.Beacon, echoed bo
 	}
 	n.failures /= 2
 	t.setUp(n, true)
-	if t.rate(n) || changed {
+	if n.rate(predicted) || changed {
 		t.config.Listener.LinksChanged(now)
 	}
 }
 
 func (t *Table) revive(now time.Duration, n *Neighbor) {
 	t.setUp(n, true)
-	t.rate(n)
+	n.rate(t.predictIn(n))
 	t.config.Listener.LinksChanged(now)
 }
 
@@ -205,7 +204,7 @@ func (t *Table) Attempted(now time.Duration, n *Neighbor, answered bool) {
 		n.answers.add(n.In*n.Out, 0)
 		n.failures = min(n.failures+surprise((1-collisions)*n.In*n.Out), 2*failureSurprise)
 	}
-	if (mattered || !answered) && t.rate(n) {
+	if (mattered || !answered) && n.rate(t.predictIn(n)) {
 		t.config.Listener.LinksChanged(now)
 	}
 }
@@ -229,7 +228,7 @@ func (t *Table) Age(now time.Duration) {
 			t.setUp(n, false)
 			changed = true
 		}
-		changed = t.rate(n) || changed
+		changed = n.rate(t.predictIn(n)) || changed
 	}
 	if changed {
 		t.config.Listener.LinksChanged(now)
@@ -246,7 +245,7 @@ func (t *Table) SetAir(now time.Duration, air Air) (news bool) {
 			n.unheard = air.Jammed
 		}
 		if n.Up {
-			changed = t.rate(n) || changed
+			changed = n.rate(t.predictIn(n)) || changed
 			news = news || math.Abs(n.In-n.told) > 0.3
 		}
 	}

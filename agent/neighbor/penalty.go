@@ -41,12 +41,8 @@ func (t *Table) Penalize(now time.Duration, n *Neighbor, attempts float64, heari
 const mutedBeacons, mutedUpdates, mutedBurst = 12, 30, 4
 
 // Skips reports whether a frame is a muted neighbour's that is dropped on its header, unopened.
-func (t *Table) Skips(now time.Duration, sealed []byte) bool {
-	if !t.muting {
-		return false
-	}
-	header, _ := frame.ReadHeader(sealed)
-	if header.Kind != frame.KindBeacon && header.Kind != frame.KindUpdate {
+func (t *Table) Skips(now time.Duration, header frame.Header) bool {
+	if !t.muting || header.Kind != frame.KindBeacon && header.Kind != frame.KindUpdate {
 		return false
 	}
 	n := t.Find(header.From)

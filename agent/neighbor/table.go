@@ -9,12 +9,13 @@ import (
 
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
-	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 )
 
 // Capacity is how many nodes a table holds.
 const Capacity = 128
+
+const buckets = 56
 
 // Neighbor is a node that has been heard. Only the table changes it.
 type Neighbor struct {
@@ -23,10 +24,13 @@ type Neighbor struct {
 	// Up says that it has proved itself and is still in reach. Nothing below holds otherwise.
 	Up bool
 
+	unheard bool  // since jamming began here
+	next    uint8 // in its bucket of the table, as a slot plus one
+
 	// Slot is its index in [Table.All]. Epoch changes when the slot passes to another node or
 	// boot, so that whatever was kept by slot can be discarded.
-	Slot  int
 	Epoch uint32
+	Slot  int
 
 	Level hal.DBm // of its frames, on average; may be unknown
 	Heard time.Duration
@@ -71,16 +75,17 @@ type Config struct {
 
 // Table is one node's neighbours.
 type Table struct {
-	ids []frame.NodeID // by slot; scanning these is quicker than a map
-	all []*Neighbor
+	// A hash table by id that stays within one cache line. Each bucket has its first slot plus one, or 0.
+	buckets [buckets]uint8
+	all     []*Neighbor
 
 	inbox       *Inbox
 	id          frame.NodeID
+	muting      bool // some neighbour has been muted
 	counters    *event.Counters
 	fading      hal.DB // mean distance of a frame's level from its link's average
 	sensitivity hal.DBm
 	minSINR     hal.DB
-	muting      bool // some neighbour has been muted
 	air         Air
 
 	config Config // this and what follows are not needed for every frame
@@ -96,7 +101,9 @@ type Table struct {
 
 // New returns an empty table.
 func New(config Config) *Table {
+	const usual = 16
 	t := &Table{
+		all:   make([]*Neighbor, 0, usual),
 		inbox: config.Inbox, id: config.ID, counters: config.Counters, fading: startFading,
 		sensitivity: config.Profile.Sensitivity(), minSINR: config.Profile.MinSINR,
 		config: config, Self: frame.Status{Charge: frame.FullCharge},
@@ -106,25 +113,6 @@ func New(config Config) *Table {
 	}
 	t.SetAir(0, Air{Noise: config.Profile.NoiseFloor})
 	return t
-}
-
-// Prefetch has the table fetched, as far as any frame needs it.
-func (t *Table) Prefetch() {
-	prefetch.Before(t, &t.config)
-	prefetch.Slice(t.ids)
-	prefetch.Slice(t.all)
-}
-
-// PrefetchSender has the entry fetched that a frame will need, and returns it if there is one.
-func (t *Table) PrefetchSender(h frame.Header) *Neighbor {
-	n := t.known(h.From)
-	if n != nil && h.Kind == frame.KindBeacon {
-		prefetch.All(n)
-		prefetch.Slice(n.Links)
-	} else if n != nil {
-		prefetch.Before(n, &n.trustedAt)
-	}
-	return n
 }
 
 // All lists the table by slot, including nodes that are not up.
@@ -150,10 +138,22 @@ func (t *Table) Count() int {
 }
 
 func (t *Table) known(id frame.NodeID) *Neighbor {
-	if slot := slices.Index(t.ids, id); slot >= 0 {
-		return t.all[slot]
+	for link := t.buckets[id%buckets]; link > 0; {
+		n := t.all[link-1]
+		if n.ID == id {
+			return n
+		}
+		link = n.next
 	}
 	return nil
+}
+
+// index chains the nodes of each bucket.
+func (t *Table) index() {
+	clear(t.buckets[:])
+	for slot, n := range t.all {
+		n.next, t.buckets[n.ID%buckets] = t.buckets[n.ID%buckets], uint8(slot+1)
+	}
 }
 
 // admit finds a slot for a newcomer, or returns nil. A node is forgotten only when every nonce
@@ -161,12 +161,12 @@ func (t *Table) known(id frame.NodeID) *Neighbor {
 func (t *Table) admit(now time.Duration, id frame.NodeID) *Neighbor {
 	slot := len(t.all)
 	if slot < Capacity {
-		t.ids, t.all = append(t.ids, id), append(t.all, new(Neighbor))
+		t.all = append(t.all, new(Neighbor))
 	} else if slot = slices.IndexFunc(t.all, func(n *Neighbor) bool { return !n.Up && now-n.Heard > t.nonceLife() }); slot < 0 {
 		return nil
 	}
-	t.ids[slot] = id
 	*t.all[slot] = Neighbor{ID: id, Slot: slot, Level: hal.UnknownLevel(), Heard: now}
+	t.index()
 	return t.all[slot]
 }
 

@@ -13,7 +13,7 @@ import (
 
 // boot is one run of another node.
 type boot struct {
-	cipher  frame.Cipher
+	cipher  *frame.Cipher
 	counter uint32
 	id      frame.BootID
 }
@@ -61,12 +61,8 @@ const (
 	Trusted
 )
 
-// Receive opens a frame, and learns from it if it is trusted.
-func (t *Table) Receive(now time.Duration, rx *hal.Reception) (*Heard, Standing) {
-	header, err := frame.ReadHeader(rx.Frame)
-	if err != nil {
-		return t.reject(&t.counters.Unauthentic)
-	}
+// Receive opens a frame whose header has been read, and learns from it if it is trusted.
+func (t *Table) Receive(now time.Duration, header frame.Header, rx *hal.Reception) (*Heard, Standing) {
 	n := t.known(header.From)
 	if header.Kind == frame.KindBeacon && (n == nil || n.Epoch == 0 || n.trusted.id != frame.BootOf(rx.Frame)) {
 		return t.receiveClaim(now, n, header, rx)
@@ -89,13 +85,15 @@ func (t *Table) reject(counter *uint64) (*Heard, Standing) {
 	return nil, Rejected
 }
 
-func (t *Table) open(c frame.Cipher, header frame.Header, sealed []byte) bool {
+func (t *Table) open(c *frame.Cipher, header frame.Header, sealed []byte) bool {
 	in := t.inbox
-	authentic, repeated := in.opener.Open(&in.heard.Frame, c, header, sealed)
-	if authentic && !repeated {
+	if !in.opener.Repeats(c, sealed) {
+		if !in.opener.Open(&in.heard.Frame, c, header, sealed) {
+			return false
+		}
 		in.wellFormed = header.Kind != frame.KindBeacon || in.heard.Beacon.Read(in.heard.Body) == nil
 	}
-	return authentic && in.wellFormed
+	return in.wellFormed
 }
 
 func (t *Table) accept(now time.Duration, n *Neighbor, rx *hal.Reception) (*Heard, Standing) {
@@ -159,7 +157,7 @@ func (t *Table) receiveClaim(now time.Duration, n *Neighbor, header frame.Header
 	}
 	if proved && n.ID != t.id {
 		t.epochs++
-		n.Epoch, n.hearing, n.estimate = t.epochs, hearing{}, estimate{seq: t.inbox.heard.Beacon.Seq - 1}
+		n.Epoch, n.unheard, n.hearing, n.estimate = t.epochs, false, hearing{}, estimate{seq: t.inbox.heard.Beacon.Seq - 1}
 		n.replaced, n.trusted, n.trustedAt, n.claimed, n.echo = n.trusted.id, claim, now, boot{}, frame.Echo{}
 		return t.accept(now, n, rx)
 	}

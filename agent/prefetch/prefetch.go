@@ -1,34 +1,74 @@
 // Package prefetch asks the processor for memory that is about to be used. It changes no result.
 //
-// The nodes of a large simulation do not fit the cache. Fetching all that hear a frame at once
-// takes little longer than fetching one.
+// The nodes of a large simulation do not fit the cache, and following their pointers waits for
+// memory at every step. So the parts of a node list once what a piece of work reads, and the
+// simulator has the whole list fetched while it is busy with something else.
 package prefetch
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
-// All fetches a value.
-func All[T any](p *T) { lines(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+// Work is something that a node is about to do.
+type Work uint8
 
-// Before fetches a struct up to one of its own fields.
-func Before[T, F any](p *T, field *F) {
-	lines(unsafe.Pointer(p), uintptr(unsafe.Pointer(field))-uintptr(unsafe.Pointer(p)))
+// The kinds of work.
+const (
+	Sample    Work = iota // judge readings of the channel
+	Overhear              // take a neighbour's packet or answer
+	Learn                 // take a neighbour's beacon or update
+	Forward               // queue a packet and send it on
+	Advertise             // send a beacon or an update
+	Review                // do its chores
+
+	Works // how many there are
+)
+
+// Hears reports whether the work is on a neighbour's frame.
+func (w Work) Hears() bool { return w == Overhear || w == Learn }
+
+// Sends reports whether the work ends in a transmission.
+func (w Work) Sends() bool { return w == Forward || w == Advertise }
+
+// List is the addresses of cache lines. They are never read, so it is safe for them to go stale.
+type List []uintptr
+
+const line = 64
+
+// Fetch starts the lines on their way, and does not wait for them.
+func (l List) Fetch() { fetch(l) }
+
+func (l *List) add(start unsafe.Pointer, size uintptr) {
+	if start == nil || size == 0 {
+		return
+	}
+	lines, at, end := *l, uintptr(start)&^(line-1), uintptr(start)+size
+	if len(lines) > 0 && lines[len(lines)-1] == at {
+		at += line
+	}
+	for ; at < end; at += line {
+		lines = append(lines, at)
+	}
+	*l = lines
 }
 
-// Slice fetches a slice's elements.
-func Slice[T any](s []T) {
-	if len(s) > 0 {
-		lines(unsafe.Pointer(&s[0]), uintptr(len(s))*unsafe.Sizeof(s[0]))
-	}
+// Value adds a value, unless the pointer is nil.
+func (l *List) Value[T any](p *T) { l.add(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+
+// Before adds a struct up to one of its own fields.
+func (l *List) Before[T, F any](p *T, field *F) {
+	l.add(unsafe.Pointer(p), uintptr(unsafe.Pointer(field))-uintptr(unsafe.Pointer(p)))
 }
 
-// lines reads a byte of each cache line. Nothing waits for the reads, so they overlap.
-//
-//go:noinline
-//nolint:unparam // without a result, the compiler would drop the reads
-func lines(p unsafe.Pointer, size uintptr) (sum byte) {
-	const line = 64
-	for offset := uintptr(0); offset < size; offset += line {
-		sum += *(*byte)(unsafe.Add(p, offset))
+// Slice adds a slice's elements.
+func (l *List) Slice[T any](s []T) {
+	l.add(unsafe.Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(s[0]))
+}
+
+// Behind adds what an interface points to, up to so many bytes.
+func (l *List) Behind[I any](holder I, limit uintptr) {
+	if v := reflect.ValueOf(holder); v.Kind() == reflect.Pointer {
+		l.add(v.UnsafePointer(), min(v.Type().Elem().Size(), limit))
 	}
-	return sum + *(*byte)(unsafe.Add(p, size-1))
 }

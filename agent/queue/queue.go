@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/hal"
 )
 
@@ -76,6 +77,17 @@ func (q *Queue) Add(now time.Duration, packet *frame.Packet) *Packet {
 	p.Trail, p.Note, p.Payload = trail, note, payload
 	q.packets = append(q.packets, p)
 	return p
+}
+
+// Footprint lists the memory that a packet passing through an idle queue takes up.
+func (q *Queue) Footprint(l *prefetch.List) {
+	l.Slice(q.packets[:min(cap(q.packets), 1)])
+	l.Slice(q.spare)
+	for _, p := range q.spare[max(len(q.spare)-1, 0):] {
+		l.Value(p)
+		l.Slice(p.Trail)
+		l.Slice(p.Payload)
+	}
 }
 
 // Remove takes a packet out. It stays readable until the next is added.

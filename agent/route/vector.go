@@ -22,10 +22,10 @@ import (
 type Vector struct {
 	Base
 
-	links []link         // by neighbour's slot
-	ids   []frame.NodeID // in order
-	all   []destination  // in the same order; pointers to them last until one is added or forgotten
-	self  *destination
+	links     []link        // by neighbour's slot
+	summaries []summary     // in order of id
+	all       []destination // in the same order; pointers to them last until one is added or forgotten
+	self      *destination
 
 	tag     byte
 	env     Env
@@ -54,22 +54,6 @@ type rating struct {
 
 var unrated = rating{cost: float32(math.Inf(1)), last: float32(math.Inf(1))}
 
-// maxDestinations bounds the table, whatever neighbours offer.
-const maxDestinations = 1024
-
-type destination struct {
-	id    frame.NodeID
-	row   int16
-	via   int16 // the chosen neighbour's slot, or none
-	route offer
-	bound offer // the best that this node has had: others must beat it
-
-	told    offer
-	repeats uint8 // of the news that are still to go out
-	usedAt  time.Duration
-	search
-}
-
 const (
 	none    = -1
 	loyalty = 0.93 // another way must be this much cheaper than the chosen one
@@ -80,49 +64,10 @@ const (
 // NewVector starts a vector. Nodes exchange routes only if their tags agree. The measure of a link
 // is positive, and infinite for one that must not be used.
 func NewVector(env Env, tag byte, measure func(*neighbor.Neighbor) float64) *Vector {
-	v := &Vector{env: env, tag: tag, measure: measure}
+	v := &Vector{env: env, tag: tag, measure: measure, summaries: make([]summary, 0, usualDestinations)}
 	v.add(0, env.ID)
 	v.self.route = offer{seq: sequence(env.Rand.Uint32())}
 	return v
-}
-
-func (v *Vector) find(id frame.NodeID) *destination {
-	if i, found := slices.BinarySearch(v.ids, id); found {
-		return &v.all[i]
-	}
-	return nil
-}
-
-// add returns a destination's entry, or nil if the table is full.
-func (v *Vector) add(now time.Duration, id frame.NodeID) *destination {
-	i, found := slices.BinarySearch(v.ids, id)
-	if !found {
-		if len(v.ids) == maxDestinations || !id.Valid() {
-			return nil
-		}
-		v.ids = slices.Insert(v.ids, i, id)
-		v.all = slices.Insert(v.all, i, destination{id: id, via: none, route: noOffer, bound: noOffer, told: noOffer, usedAt: now})
-		for slot := range v.links {
-			v.links[slot].offers = slices.Insert(v.links[slot].offers, i, noOffer)
-		}
-		v.renumber(i)
-	}
-	return &v.all[i]
-}
-
-func (v *Vector) remove(row int) {
-	v.ids, v.all = slices.Delete(v.ids, row, row+1), slices.Delete(v.all, row, row+1)
-	for slot := range v.links {
-		v.links[slot].offers = slices.Delete(v.links[slot].offers, row, row+1)
-	}
-	v.renumber(row)
-}
-
-func (v *Vector) renumber(from int) {
-	for row := from; row < len(v.all); row++ {
-		v.all[row].row = int16(row)
-	}
-	v.self = v.find(v.env.ID)
 }
 
 // LinksChanged measures every link again.
@@ -134,7 +79,7 @@ func (v *Vector) LinksChanged(now time.Duration) {
 		}
 		l, rated := &v.links[slot], v.rate(n)
 		if l.offers == nil || rated.epoch != l.epoch {
-			l.offers = slices.Repeat([]offer{noOffer}, len(v.ids))
+			l.offers = slices.Repeat([]offer{noOffer}, cap(v.summaries))[:len(v.summaries)]
 		}
 		changed = changed || rated != l.rating
 		l.rating = rated
@@ -162,9 +107,9 @@ func (v *Vector) rate(n *neighbor.Neighbor) rating {
 }
 
 // step is the cost of a neighbour's link on the way to a destination.
-func (v *Vector) step(slot int, d *destination) float32 {
+func (v *Vector) step(slot int, to frame.NodeID) float32 {
 	l := &v.links[slot]
-	if l.last != l.cost && v.env.Neighbors.All()[slot].ID == d.id {
+	if l.last != l.cost && v.env.Neighbors.All()[slot].ID == to {
 		return l.last
 	}
 	return l.cost
@@ -181,7 +126,7 @@ func (d *destination) beatenBy(o offer) bool {
 
 // offered takes a neighbour's offer for the destination in a row. Most repeat the last one.
 func (v *Vector) offered(now time.Duration, row int, from *neighbor.Neighbor, o offer) {
-	l, id := &v.links[from.Slot], v.ids[row]
+	l, id := &v.links[from.Slot], v.summaries[row].id
 	if id == v.env.ID {
 		// An offer from before a restart must not outrank this boot's.
 		if o.metric != unreachable && o.seq.newerThan(v.self.route.seq) {
@@ -201,10 +146,10 @@ func (v *Vector) offered(now time.Duration, row int, from *neighbor.Neighbor, o 
 		return
 	}
 	l.offers[row] = o
-	switch d := &v.all[row]; {
-	case from.Slot == int(d.via) && o.metric <= last.metric:
+	switch d, s := &v.all[row], &v.summaries[row]; {
+	case from.Slot == int(s.via) && o.metric <= last.metric:
 		v.adopt(now, d, d.via) // it is still the best
-	case from.Slot == int(d.via) || v.step(from.Slot, d)+o.metric.cost() < loyalty*d.route.metric.cost():
+	case from.Slot == int(s.via) || v.step(from.Slot, id)+o.metric.cost() < loyalty*s.metric.cost():
 		if v.choose(now, d); d.via == none && last == noOffer {
 			v.glimpsed(now, d)
 		}
@@ -218,7 +163,7 @@ func (v *Vector) choose(now time.Duration, d *destination) {
 	via, least := int16(none), float32(farthest)
 	for slot := range v.links {
 		o := v.links[slot].offers[d.row]
-		cost := v.step(slot, d) + o.metric.cost()
+		cost := v.step(slot, d.id) + o.metric.cost()
 		if slot == int(d.via) {
 			cost *= loyalty
 		}
@@ -235,7 +180,7 @@ func (v *Vector) adopt(now time.Duration, d *destination, via int16) {
 	}
 	if d.via, d.route = via, noOffer; via != none {
 		o := v.links[via].offers[d.row]
-		d.route = offer{metricOf(v.step(int(via), d) + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
+		d.route = offer{metricOf(v.step(int(via), d.id) + o.metric.cost()), o.seq, max(o.reach, 1) - 1}
 		if v.links[via].ignored && now > d.wantedUntil {
 			d.route.reach = 0
 		}
@@ -243,6 +188,7 @@ func (v *Vector) adopt(now time.Duration, d *destination, via int16) {
 			d.bound = d.route
 		}
 	}
+	v.summaries[d.row].via, v.summaries[d.row].metric = via, d.route.metric
 	v.review(now, d)
 }
 
@@ -267,7 +213,7 @@ func (v *Vector) Ways(p *frame.Packet) iter.Seq[Way] {
 		}
 		neighbors := v.env.Neighbors.All()
 		for slot := range v.links {
-			o, cost := v.links[slot].offers[d.row], float64(v.step(slot, d))
+			o, cost := v.links[slot].offers[d.row], float64(v.step(slot, d.id))
 			if o.metric == unreachable || math.IsInf(cost, 1) || p.Visits(neighbors[slot].ID) > 0 {
 				continue
 			}

@@ -1,12 +1,10 @@
 package route
 
 import (
-	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/neighbor"
-	"github.com/dipper-radio/dipper/agent/prefetch"
 )
 
 const (
@@ -26,15 +24,15 @@ func (d *destination) advertised() offer {
 // the window next passes.
 func (v *Vector) review(now time.Duration, d *destination) {
 	const urgent, notable = 2.5, 1.1
-	o := d.advertised()
-	is, was := o.metric.cost(), d.told.metric.cost()
+	o, told := d.advertised(), v.summaries[d.row].told
+	is, was := o.metric.cost(), told.metric.cost()
 	switch {
 	case d.awaited(now) && d.satisfies(d.pending):
 		d.awaitedUntil = 0
 		v.announce(now, d)
 	case is > urgent*was || was > urgent*is:
 		v.announce(now, d)
-	case is > notable*was || was > notable*is || o.seq != d.told.seq || o.reach > d.told.reach:
+	case is > notable*was || was > notable*is || o.seq != told.seq || o.reach > told.reach:
 		d.repeats = max(d.repeats, 1)
 	}
 }
@@ -85,7 +83,7 @@ func (v *Vector) Advertise(now time.Duration, field []byte, room int, beacon boo
 			}
 			continue
 		}
-		d.told, d.repeats = o, max(d.repeats, 1)-1
+		v.summaries[row].told, d.repeats = o, max(d.repeats, 1)-1
 	}
 	if !beacon && len(field)-start == fieldSize {
 		return field[:start]
@@ -100,7 +98,7 @@ func (v *Vector) nextWindow(routes int) window {
 	}
 	w := window{max(v.cursor, 1), frame.MaxNodeID}
 	v.cursor = 0
-	first, _ := slices.BinarySearch(v.ids, w.first)
+	first, _ := v.rowOf(w.first)
 	for row := first; row < len(v.all); row++ {
 		d := &v.all[row]
 		if d.advertised() == noOffer {
@@ -115,19 +113,12 @@ func (v *Vector) nextWindow(routes int) window {
 }
 
 func (v *Vector) countOffered(w window) (count int) {
-	for row, id := range v.ids {
-		if w.has(id) && v.all[row].advertised() != noOffer {
+	for row, s := range v.summaries {
+		if w.has(s.id) && v.all[row].advertised() != noOffer {
 			count++
 		}
 	}
 	return count
-}
-
-// Prefetch has the memory fetched that a neighbour's field is compared with.
-func (v *Vector) Prefetch(from *neighbor.Neighbor) {
-	if prefetch.Slice(v.ids); from.Slot < len(v.links) {
-		prefetch.Slice(v.links[from.Slot].offers)
-	}
 }
 
 // Advertised takes a neighbour's requests and offers.
@@ -143,13 +134,15 @@ func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []
 	row := 0
 	for offers := r.Rest; len(offers) > 0; offers = offers[offerSize:] {
 		id, o := readOffer(offers)
-		row = v.withdraw(now, from, w, row, id)
-		known := row < len(v.ids) && v.ids[row] == id
-		if !known && (o.metric == unreachable || row > 0 && v.ids[row-1] >= id || v.add(now, id) == nil) {
+		if row < len(v.summaries) && v.summaries[row].id < id {
+			row = v.withdraw(now, from, w, row, id)
+		}
+		known := row < len(v.summaries) && v.summaries[row].id == id
+		if !known && (o.metric == unreachable || row > 0 && v.summaries[row-1].id >= id || v.add(now, id) == nil) {
 			continue
 		}
 		if v.offered(now, row, from, o); w.first == frame.Nobody {
-			v.correct(now, &v.all[row], from.Slot, o)
+			v.correct(now, row, from.Slot, o)
 		}
 		row++
 	}
@@ -161,18 +154,22 @@ func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []
 }
 
 // correct repeats a route for a neighbour whose news shows that it has missed it.
-func (v *Vector) correct(now time.Duration, d *destination, slot int, theirs offer) {
+func (v *Vector) correct(now time.Duration, row, slot int, theirs offer) {
 	const margin = 1.2
-	ours := d.told
+	ours := v.summaries[row].told
 	if theirs.metric != unreachable && !theirs.seq.newerThan(ours.seq) && margin*(ours.metric.cost()+v.links[slot].cost) < theirs.metric.cost() {
-		v.announce(now, d)
+		v.announce(now, &v.all[row])
 	}
 }
 
 // withdraw drops a neighbour's offers within a window, from a row up to an id, and returns that id's row.
 func (v *Vector) withdraw(now time.Duration, from *neighbor.Neighbor, w window, row int, until frame.NodeID) int {
-	for offers := v.links[from.Slot].offers; row < len(v.ids) && v.ids[row] < until; row++ {
-		if w.has(v.ids[row]) && offers[row] != noOffer {
+	if w.first == frame.Nobody {
+		return v.skip(row, until)
+	}
+	row = v.skip(row, min(w.first, until))
+	for offers := v.links[from.Slot].offers; row < len(v.summaries) && v.summaries[row].id < until; row++ {
+		if offers[row] != noOffer && v.summaries[row].id <= w.last {
 			v.offered(now, row, from, noOffer)
 		}
 	}

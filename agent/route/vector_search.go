@@ -10,15 +10,16 @@ import (
 
 // search is the state of the requests for one destination.
 type search struct {
+	awaitedUntil time.Duration // a neighbour waits for the answer
+
 	pending request // the last one made, passed on or received for this node
 	earlier uint8   // the id of the one before
 	unsent  bool
 	tries   uint8 // of this node's own, since it last had a good route
 
-	askedAt      time.Duration
-	awaitedUntil time.Duration // a neighbour waits for the answer
-	wantedUntil  time.Duration // others' requests or packets have come of late
-	retryAt      time.Duration
+	askedAt     time.Duration
+	wantedUntil time.Duration // others' requests or packets have come of late
+	retryAt     time.Duration
 }
 
 func (s *search) heardOf(now time.Duration, r request) {
@@ -113,7 +114,7 @@ func (v *Vector) ask(now time.Duration, d *destination, r request) {
 func (v *Vector) towards(d *destination, not frame.NodeID) frame.NodeID {
 	best, least := frame.Everyone, float32(math.Inf(1))
 	for slot, l := range v.links {
-		if id, cost := v.env.Neighbors.All()[slot].ID, v.step(slot, d)+l.offers[d.row].metric.cost(); cost < least && id != not {
+		if id, cost := v.env.Neighbors.All()[slot].ID, v.step(slot, d.id)+l.offers[d.row].metric.cost(); cost < least && id != not {
 			best, least = id, cost
 		}
 	}

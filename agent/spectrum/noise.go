@@ -31,13 +31,15 @@ const (
 	noiseStep hal.DB = 1.5 // smaller changes are ignored
 )
 
+func binOf(level hal.DBm) uint8 { return uint8(min(max(level-bottomBin+0.5, 0), bins-1)) }
+
 // lasting is the blocks after which any fall is believed: one decibel too many shuts the faintest links.
 const lasting = 64
 
 // add takes a run of readings, and reports whether the level has changed.
 func (m *noiseMeter) add(level hal.DBm, samples int, span time.Duration) bool {
 	const minSamples = 3
-	bin := uint8(min(max(level-bottomBin+0.5, 0), bins-1))
+	bin := binOf(level)
 	if m.samples == 0 {
 		m.low, m.top = bin, bin
 	}

@@ -213,8 +213,21 @@ func (s *Spectrum) passOnHeard() {
 	s.heard = 0
 }
 
-// Prefetch has the memory fetched that any frame needs.
-func (s *Spectrum) Prefetch() { prefetch.Before(s, &s.margins) }
+// Footprint lists the memory that some work reads.
+func (s *Spectrum) Footprint(l *prefetch.List, work prefetch.Work) {
+	if work.Hears() {
+		l.Before(s, &s.period)
+		return
+	}
+	l.Before(s, &s.noise.bins)
+	l.Value(s.used)
+	if work == prefetch.Sample {
+		l.Value(&s.noise.bins[binOf(s.noise.level)])
+	}
+	if work == prefetch.Sample || work == prefetch.Forward {
+		l.Behind(s.used.detector, 1024)
+	}
+}
 
 func (c *channel) update() (v jam.Verdict, changed bool) {
 	if v = c.detector.Verdict(); v.State != jam.Jammed {

@@ -12,16 +12,20 @@ import (
 // Docket holds the accusations that a node has made. None is sent to other nodes or taken from
 // them. An accused neighbour costs so much that routers take it only as a last resort.
 type Docket struct {
+	cases []accusation
+
+	Judge Judge // may be nil
+
 	Neighbors *neighbor.Table
 	Report    func(event.Event)
 
 	// Strict is for a defence that can be trusted: it remembers hostile neighbours longer.
 	Strict bool
+}
 
-	// Sanction, if set, adds attempts to the cost of a neighbour, accused or not, and says how far it is heard.
-	Sanction func(*neighbor.Neighbor) (attempts float64, hearing neighbor.Hearing)
-
-	cases []accusation
+// Judge adds attempts to the cost of a neighbour, accused or not, and says how far it is heard.
+type Judge interface {
+	Sanction(*neighbor.Neighbor) (attempts float64, hearing neighbor.Hearing)
 }
 
 type accusation struct {
@@ -101,8 +105,8 @@ func (d *Docket) Expire(now time.Duration) {
 // Weigh brings a neighbour's penalty up to date.
 func (d *Docket) Weigh(now time.Duration, n *neighbor.Neighbor) {
 	penalty, hearing := 0.0, neighbor.Heeded
-	if d.Sanction != nil {
-		penalty, hearing = d.Sanction(n)
+	if d.Judge != nil {
+		penalty, hearing = d.Judge.Sanction(n)
 	}
 	if d.Accuses(n.ID) {
 		penalty += accusedPenalty

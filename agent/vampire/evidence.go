@@ -7,6 +7,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/event"
 	"github.com/dipper-radio/dipper/agent/frame"
 	"github.com/dipper-radio/dipper/agent/neighbor"
+	"github.com/dipper-radio/dipper/agent/prefetch"
 	"github.com/dipper-radio/dipper/agent/route"
 )
 
@@ -24,8 +25,8 @@ func init() {
 		if s.Term == 0 {
 			s.Term = 60 * env.Beacon
 		}
-		e := &evidence{settings: s, env: env, lifelines: map[frame.NodeID]lifeline{}}
-		env.Docket.Strict, env.Docket.Sanction = true, e.sanction
+		e := &evidence{settings: s, env: env, records: make([]record, 0, 16), lifelines: map[frame.NodeID]lifeline{}}
+		env.Docket.Strict, env.Docket.Judge = true, e
 		return e
 	})
 }
@@ -34,27 +35,26 @@ func init() {
 // earlier hops may be forged, so it counts against nobody but the packet's last sender.
 type evidence struct {
 	Base
-	settings EvidenceSettings
-	env      Env
-
 	measurer   route.Measurer // nil unless the router is one
 	fromSource bool
 	handing    bool     // packets have gone to relays in this beacon period
 	records    []record // by neighbour's slot
 	reviews    int
-	own        destinations // of this node's packets, in the present window
-	lifelines  map[frame.NodeID]lifeline
-	ahead      []frame.NodeID
+
+	env       Env
+	settings  EvidenceSettings
+	own       destinations // of this node's packets, in the present window
+	lifelines map[frame.NodeID]lifeline
+	ahead     []frame.NodeID
 }
 
 // record is what a neighbour has been seen to do.
 type record struct {
-	id frame.NodeID
-	origination
+	id    frame.NodeID
+	epoch uint32
 	progress
 	watch
-
-	epoch    uint32
+	origination
 	restarts float64 // of late
 }
 
@@ -69,13 +69,27 @@ func (e *evidence) recordOf(n *neighbor.Neighbor) *record {
 	return r
 }
 
+func (e *evidence) Footprint(l *prefetch.List, work prefetch.Work, sender *neighbor.Neighbor) {
+	if work.Hears() {
+		l.Before(e, &e.env.Rand)
+	} else {
+		l.Value(e)
+	}
+	if work == prefetch.Review {
+		l.Slice(e.records)
+	} else if sender != nil && sender.Slot < len(e.records) {
+		r := &e.records[sender.Slot]
+		l.Before(r, &r.peer)
+	}
+}
+
 func (e *evidence) accuse(now time.Duration, id frame.NodeID, offence event.Offence, evidence func() event.Evidence) {
 	e.env.Docket.Accuse(now, id, offence, e.settings.Term, evidence)
 }
 
-// sanction spares weak batteries in steps, so that routes move seldom: by nothing above half a
+// Sanction spares weak batteries in steps, so that routes move seldom: by nothing above half a
 // charge, and by two attempts at the end.
-func (e *evidence) sanction(n *neighbor.Neighbor) (attempts float64, hearing neighbor.Hearing) {
+func (e *evidence) Sanction(n *neighbor.Neighbor) (attempts float64, hearing neighbor.Hearing) {
 	attempts = [8]float64{2, 1, 0.5, 0.25}[n.Charge/32]
 	switch {
 	case !e.env.Docket.Hostile(n.ID):

@@ -23,11 +23,11 @@ type handover struct {
 
 func (e *evidence) watchRelay(p *route.Arrival) {
 	relays := len(p.Trail) - 1
-	if e.measurer == nil || !e.handing || relays == 0 || e.unsettled(p.From) {
+	if e.measurer == nil || !e.handing || relays == 0 {
 		return
 	}
 	r := e.recordOf(p.From)
-	if r.handed.to != p.To || r.handed.id.Origin != p.ID.Origin {
+	if r.handed.to != p.To || r.handed.id.Origin != p.ID.Origin || e.unsettled(p.From) {
 		return
 	}
 	// A packet of the same flow that has lost its number or this node's hop has been tampered with.

@@ -1,0 +1,4 @@
+package sim
+
+// SetPrefetching overrides whether memory is fetched ahead.
+func (w *World) SetPrefetching(on bool) { w.large = on }
