@@ -21,7 +21,7 @@ var (
 func open(key frame.Key, boot frame.BootID, sealed []byte) (f frame.Frame, ok bool) {
 	header, err := frame.ReadHeader(sealed)
 	if err == nil {
-		ok = new(frame.Opener).Open(&f, frame.Ciphers(nil).Of(key, boot), header, sealed)
+		ok = new(frame.Opener).Open(&f, frame.Ciphers(nil).Of(key, header.From, boot), header, sealed)
 	}
 	return f, ok
 }
@@ -134,4 +134,17 @@ func FuzzPacket(f *testing.F) {
 			t.Errorf("%+v is relayed as %+v, %v", p, relayed, err)
 		}
 	})
+}
+
+func TestOnlyANodesLatestCipherIsShared(t *testing.T) {
+	shared := frame.Ciphers{}
+	for i := range byte(100) {
+		frame.NewSealer(frame.Key{1}, 7, frame.BootID{i}, shared)
+	}
+	if len(shared) != 1 || shared.Of(frame.Key{1}, 7, frame.BootID{99}) != shared[7] {
+		t.Errorf("%d ciphers are kept, want the latest alone", len(shared))
+	}
+	if shared.Of(frame.Key{1}, 7, frame.BootID{98}) == shared[7] || shared.Of(frame.Key{2}, 7, frame.BootID{99}) == shared[7] {
+		t.Error("it is handed out for another boot or key")
+	}
 }

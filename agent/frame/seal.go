@@ -15,24 +15,23 @@ import (
 
 // Cipher seals and opens the frames of one boot of one node: AES-128-GCM, with the frame's
 // counter as the nonce.
-type Cipher struct{ aead cipher.AEAD }
-
-// Ciphers lets the nodes of one simulation share the cipher of each boot, where each would
-// otherwise derive a copy. The nil Ciphers shares nothing.
-type Ciphers map[origin]*Cipher
-
-type origin struct {
+type Cipher struct {
+	aead cipher.AEAD
 	key  Key
 	boot BootID
 }
 
-// Of returns the cipher of a boot.
-func (c Ciphers) Of(key Key, boot BootID) *Cipher {
-	if shared, ok := c[origin{key, boot}]; ok {
+// Ciphers lets the nodes of one simulation share the cipher of each node's latest boot, where each
+// would otherwise derive a copy. The nil Ciphers shares nothing.
+type Ciphers map[NodeID]*Cipher
+
+// Of returns the cipher of a node's boot.
+func (c Ciphers) Of(key Key, id NodeID, boot BootID) *Cipher {
+	if shared := c[id]; shared != nil && shared.boot == boot && shared.key == key {
 		return shared
 	}
 	block := must(aes.NewCipher(key.Derive("frames", boot[:], 16)))
-	return &Cipher{must(cipher.NewGCMWithTagSize(block, tagSize))}
+	return &Cipher{must(cipher.NewGCMWithTagSize(block, tagSize)), key, boot}
 }
 
 // Derive makes a secret of up to 32 bytes for one purpose.
@@ -61,7 +60,6 @@ func (w *workspace) nonceFor(counter uint32) []byte {
 
 // Sealer seals one node's frames.
 type Sealer struct {
-	key     Key
 	id      NodeID
 	boot    BootID
 	cipher  *Cipher
@@ -71,9 +69,9 @@ type Sealer struct {
 
 // NewSealer starts a boot.
 func NewSealer(key Key, id NodeID, boot BootID, shared Ciphers) *Sealer {
-	s := &Sealer{key: key, id: id, boot: boot, cipher: shared.Of(key, boot)}
+	s := &Sealer{id: id, boot: boot, cipher: shared.Of(key, id, boot)}
 	if shared != nil {
-		shared[origin{key, boot}] = s.cipher
+		shared[id] = s.cipher
 	}
 	return s
 }
@@ -92,7 +90,7 @@ func (s *Sealer) Counter() uint32 { return s.counter }
 // Footprint lists the memory that sealing reads.
 func (s *Sealer) Footprint(l *prefetch.List) {
 	l.Value(s)
-	l.Value(s.cipher)
+	l.Value(&s.cipher.aead)
 	l.Behind(s.cipher.aead, 1024)
 }
 
@@ -100,7 +98,8 @@ func (s *Sealer) Footprint(l *prefetch.List) {
 func (s *Sealer) Seal(kind Kind, to NodeID, stamp, body []byte) []byte {
 	if s.counter == math.MaxUint32 {
 		// The nonces are used up. To its neighbours the node now looks restarted.
-		*s = *NewSealer(s.key, s.id, BootID(s.key.Derive("next boot", s.boot[:], len(s.boot))), nil)
+		key := s.cipher.key
+		*s = *NewSealer(key, s.id, BootID(key.Derive("next boot", s.boot[:], len(s.boot))), nil)
 	}
 	s.counter++
 	head := append(s.bytes[:0], Version<<versionShift|byte(len(stamp)/2)<<stampShift|byte(kind))

@@ -134,7 +134,7 @@ func (t *Table) receiveClaim(now time.Duration, n *Neighbor, header frame.Header
 	if n != nil && n.claimed.counter > 0 && n.claimed.id == claim.id {
 		claim = n.claimed
 	} else {
-		claim.cipher = t.inbox.Ciphers.Of(t.config.Key, claim.id)
+		claim.cipher = t.inbox.Ciphers.Of(t.config.Key, header.From, claim.id)
 	}
 	if !t.open(claim.cipher, header, rx.Frame) {
 		return t.reject(&t.counters.Unauthentic)
