@@ -19,11 +19,12 @@ import (
 )
 
 // size is a network, and how many seconds of it ns-3 simulates in about a quarter of a minute.
+// With none, only Dipper runs it.
 type size struct{ nodes, ns3Seconds int }
 
-var sizes = []size{{40, 60}, {400, 6}, {2500, 2}}
+var sizes = []size{{40, 60}, {250, 0}, {400, 6}, {1000, 0}, {2500, 2}, {10_000, 0}}
 
-const largest = 10_000
+const largeSize = 5000 // from which a network is run once
 
 // outcome is what either simulator prints, and what its process used.
 type outcome struct {
@@ -42,7 +43,7 @@ func main() {
 	dipper := flag.String("dipper", "build/dipper", "the `program` to measure")
 	yardstick := flag.String("ns3", "", "the `script` that builds and runs the ns-3 scenario")
 	repeats := flag.Int("repeats", 3, "take the median of `N` runs")
-	large := flag.Bool("large", true, "also run 10,000 nodes, without ns-3")
+	large := flag.Bool("large", true, "also run 10,000 nodes")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -50,19 +51,31 @@ func main() {
 		log.Fatalf("%v: set DIPPER_DATA, beside which the ns-3 yardstick lies, or give its script as NS3", err)
 	}
 	measure(*yardstick, "40", "1") // which builds it
-	fmt.Println("| Nodes | ns-3 | MB | Dipper | MB | Ratio | Delivery |\n|---|---|---|---|---|---|---|")
+	fmt.Println("| Nodes | ns-3 | MB | Dipper | MB | Ratio | Delivery | A frame's cost, over that with a tenth of the nodes |\n|---|---|---|---|---|---|---|---|")
+	rates := map[int]float64{}
 	for _, s := range sizes {
-		var ours, theirs []outcome
-		for seed := range *repeats {
-			theirs = append(theirs, measure(*yardstick, strconv.Itoa(s.nodes), strconv.Itoa(s.ns3Seconds), "culled", "-92", strconv.Itoa(seed+1)))
-			ours = append(ours, measure(*dipper, arguments(s.nodes, seed+1)...))
+		runs := *repeats
+		if s.nodes >= largeSize {
+			if runs = 1; !*large {
+				break
+			}
 		}
-		us, them := median(ours), median(theirs)
-		fmt.Printf("| %d | %v | %v | %.0f | %.3f |\n", s.nodes, them, us, us.rate/them.rate, us.delivery())
-	}
-	if *large {
-		us := measure(*dipper, arguments(largest, 1)...)
-		fmt.Printf("| %d | | | %v | | %.3f |\n", largest, us, us.delivery())
+		var ours, theirs []outcome
+		for seed := 1; seed <= runs; seed++ {
+			if s.ns3Seconds > 0 {
+				theirs = append(theirs, measure(*yardstick, strconv.Itoa(s.nodes), strconv.Itoa(s.ns3Seconds), "culled", "-92", strconv.Itoa(seed)))
+			}
+			ours = append(ours, measure(*dipper, arguments(s.nodes, seed)...))
+		}
+		us, peer, ratio, growth := median(ours), " | ", "", ""
+		if rates[s.nodes] = us.rate; theirs != nil {
+			them := median(theirs)
+			peer, ratio = them.String(), fmt.Sprintf("%.0f", us.rate/them.rate)
+		}
+		if tenth := rates[s.nodes/10]; tenth > 0 {
+			growth = fmt.Sprintf("%.2f", tenth/us.rate)
+		}
+		fmt.Printf("| %d | %s | %v | %s | %.3f | %s |\n", s.nodes, peer, us, ratio, us.delivery(), growth)
 	}
 }
 
