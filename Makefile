@@ -1,6 +1,6 @@
 GOLANGCI_VERSION := v2.16.0
 NFPM_VERSION := v2.49.1
-ESLINT_PACKAGES := eslint@10.17.0 @eslint/js@10.0.1 globals@17.16.0
+ESLINT_PACKAGES := eslint@10.18.0 @eslint/js@10.0.1 globals@17.16.0
 
 GOLANGCI := build/tools/golangci-lint
 ESLINT := build/tools/node_modules/.bin/eslint

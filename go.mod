@@ -6,12 +6,12 @@ go 1.27.0
 ignore ./build
 
 require (
-	github.com/chromedp/chromedp v0.25.0
+	github.com/chromedp/chromedp v0.25.3
 	github.com/coreos/go-systemd/v22 v22.8.0
 	github.com/creack/pty v1.1.25
 	github.com/eclipse/paho.mqtt.golang v1.5.2
 	github.com/goccy/go-yaml v1.19.2
-	github.com/gopacket/gopacket v1.8.1
+	github.com/gopacket/gopacket v1.8.2
 	github.com/nats-io/nats-server/v2 v2.15.4
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1
