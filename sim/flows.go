@@ -139,7 +139,7 @@ func (g *graph) neighboursOf(a air.Antenna) []air.Antenna {
 		weakest := max(w.Template.Emission.Profile.Sensitivity().Plus(w.Scenario.Area.Fading), w.medium.Config().IgnoreBelow)
 		g.neighbours[a] = []air.Antenna{}
 		for to := range w.medium.Reach(a, w.Power(), weakest) {
-			if int(to) < len(w.stations) && g.has(w.stations[to]) {
+			if s := w.stationAt(to); s != nil && g.has(s) {
 				g.neighbours[a] = append(g.neighbours[a], to)
 			}
 		}

@@ -49,7 +49,7 @@ func (s *station) list(l *prefetch.List, work prefetch.Work) {
 	if !work.Hears() {
 		if s.node.Footprint(l, work, frame.Nobody); work.Sends() {
 			l.Value(s)
-			w.medium.Footprint(l, s.antenna)
+			w.medium.Footprint(l, s.antenna, work)
 		}
 		return
 	}
@@ -58,24 +58,31 @@ func (s *station) list(l *prefetch.List, work prefetch.Work) {
 			l.Before(to, &to.runs)
 			to.node.Footprint(l, work, s.id)
 		}
+		if l.Full() {
+			return
+		}
 	}
 }
 
-// hearing is the work that the station's frame makes for others.
-func (s *station) hearing() (work prefetch.Work, header frame.Header) {
-	header, _ = frame.ReadHeader(s.frame) // any guess will do
-	if header.Kind == frame.KindBeacon || header.Kind == frame.KindUpdate {
-		return prefetch.Learn, header
+// header is that of the frame on the air, if it is known. Any guess will do.
+func (s *station) header() frame.Header {
+	header, _ := frame.ReadHeader(s.frame)
+	return header
+}
+
+// causes is the work that the station's frame makes for those who hear it.
+func (s *station) causes() prefetch.Work {
+	if kind := s.header().Kind; kind == frame.KindBeacon || kind == frame.KindUpdate {
+		return prefetch.Learn
 	}
-	return prefetch.Overhear, header
+	return prefetch.Overhear
 }
 
 // expectEnd fetches the list that the end of the station's frame will need.
 func (s *station) expectEnd() {
 	w := s.w
-	work, _ := s.hearing()
 	w.lines = w.lines[:0]
-	w.lines.Slice(s.of[work].lines)
+	w.lines.Slice(s.of[s.causes()].lines)
 	w.lines.Fetch()
 }
 
@@ -83,19 +90,19 @@ func (s *station) expectEnd() {
 func (s *station) expectAudience() {
 	w := s.w
 	w.lines = w.lines[:0]
-	for a := range w.medium.Warned(&w.lines, s.antenna, w.now) {
+	for a := range w.medium.Sampled(s.antenna, w.now) {
+		w.medium.Footprint(&w.lines, a, prefetch.Sample)
 		if to := w.stationAt(a); to != nil {
 			w.lines.Before(to, &to.of[prefetch.Sample+1])
 		}
 	}
 	w.lines.Fetch()
-	work, _ := s.hearing()
-	s.expect(work)
+	s.expect(s.causes())
 }
 
 // expectAddressee fetches what the one who takes the station's packet needs to pass it on.
 func (s *station) expectAddressee() {
-	if _, header := s.hearing(); header.Kind == frame.KindData {
+	if header := s.header(); header.Kind == frame.KindData {
 		for _, a := range s.w.arrivals {
 			if to := s.w.stationAt(a.At); to != nil && to.id == header.To {
 				to.expect(prefetch.Forward)

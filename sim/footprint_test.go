@@ -13,6 +13,7 @@ func TestPrefetchingChangesNoResult(t *testing.T) {
 		"node.routing=resilient", "node.routing=flood", "node.routing=dsr", "node.routing=jam-aware",
 		"node.vampire_defence=off", "node.vampire_defence=trust", "node.detector=threshold", "node.policy=actor-critic",
 		"node.radio.channels=[2.412GHz, 2.437GHz, 2.462GHz]", "area.fading=3dB",
+		"nodes.mobility.brownian=10m/s", "nodes.disk=45m", "vampires=[{kind: flood, share: 0.1, start: 2s}]",
 		"jammers=[{kind: reactive, at: [0m, 0m], power: 10dBm, start: 2s}]",
 	} {
 		t.Run(setting, func(t *testing.T) {

@@ -73,11 +73,6 @@ func (w *World) startMobility() {
 	})
 }
 
-// Boundary is the circle on which adversaries stand.
-func (w *World) Boundary() (centre hal.Position, radius hal.Meters) {
-	return w.boundary.centre, w.boundary.radius
-}
-
 // Nodes lists the nodes, remote ones included.
 func (w *World) Nodes() []frame.NodeID { return w.Scenario.Nodes.IDs() }
 

@@ -84,7 +84,7 @@ func TestNodesWanderInsideTheBoundary(t *testing.T) {
 	var squares float64
 	for i, id := range w.Nodes() {
 		squares += math.Pow(float64(w.Position(id).Distance(start[i])), 2)
-		if centre, radius := w.Boundary(); centre.Distance(w.Position(id)) > radius {
+		if w.Position(id).Distance(hal.Position{}) > w.Scenario.Nodes.Disk {
 			t.Errorf("node %d has left", id)
 		}
 	}

@@ -148,3 +148,28 @@ func TestOnlyANodesLatestCipherIsShared(t *testing.T) {
 		t.Error("it is handed out for another boot or key")
 	}
 }
+
+func TestOnlyTheFrameJustOpenedRepeats(t *testing.T) {
+	var (
+		o frame.Opener
+		f frame.Frame
+	)
+	own, other := frame.Ciphers(nil).Of(key, 5, boot), frame.Ciphers(nil).Of(key, 5, frame.BootID{3})
+	sealed := frame.NewSealer(key, 5, boot, nil).Seal(frame.KindData, 9, nil, []byte("hello"))
+	forged := slices.Clone(sealed)
+	forged[len(forged)-1] ^= 1
+	header, _ := frame.ReadHeader(sealed)
+
+	if o.Repeats(nil, nil) || o.Repeats(own, sealed) {
+		t.Error("a frame repeats before any was opened")
+	}
+	if !o.Open(&f, own, header, sealed) || !o.Repeats(own, sealed) {
+		t.Error("the frame just opened does not repeat")
+	}
+	if o.Repeats(other, sealed) || o.Repeats(own, forged) {
+		t.Error("another cipher or frame repeats")
+	}
+	if o.Open(&f, own, header, forged) || o.Repeats(own, forged) || o.Repeats(own, sealed) || o.Repeats(own, nil) {
+		t.Error("something repeats after a forgery")
+	}
+}

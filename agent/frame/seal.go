@@ -79,19 +79,19 @@ func NewSealer(key Key, id NodeID, boot BootID, shared Ciphers) *Sealer {
 // Boot is the id under which frames are being sealed.
 func (s *Sealer) Boot() BootID { return s.boot }
 
-// Wrote reports whether a frame is a beacon that names this boot, and so no other node's.
-func (s *Sealer) Wrote(sealed []byte) bool {
-	return len(sealed) >= KindBeacon.Overhead() && Kind(sealed[0]&kindMask) == KindBeacon && BootOf(sealed) == s.boot
-}
-
 // Counter is that of the last frame.
 func (s *Sealer) Counter() uint32 { return s.counter }
 
-// Footprint lists the memory that sealing reads.
-func (s *Sealer) Footprint(l *prefetch.List) {
-	l.Value(s)
-	l.Value(&s.cipher.aead)
-	l.Behind(s.cipher.aead, 1024)
+// Footprint lists the memory that some work reads.
+func (s *Sealer) Footprint(l *prefetch.List, work prefetch.Work) {
+	switch {
+	case work.Sends():
+		l.Value(s)
+		l.Value(&s.cipher.aead)
+		l.Behind(s.cipher.aead, 1024)
+	case work == prefetch.Learn:
+		l.Value(&s.boot)
+	}
 }
 
 // Seal returns a frame that is valid until the next call. It must fit [hal.MaxFrame].
@@ -122,9 +122,9 @@ type Opener struct {
 }
 
 // Repeats reports whether a frame is the very one that was last opened, and with the same cipher.
-// Nodes that share an opener then need not decrypt it again.
+// Nodes that share an opener then need not decrypt it again: the Frame that it filled still holds.
 func (o *Opener) Repeats(c *Cipher, sealed []byte) bool {
-	return c == o.cipher && bytes.Equal(sealed, o.sealed)
+	return c == o.cipher && len(sealed) > 0 && bytes.Equal(sealed, o.sealed)
 }
 
 // Open checks a frame whose header was read, and fills f. Its bytes are valid until the next call,

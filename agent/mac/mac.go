@@ -72,13 +72,15 @@ func New(config Config) *MAC {
 
 // Footprint lists the memory that some work reads.
 func (m *MAC) Footprint(l *prefetch.List, work prefetch.Work) {
-	if !work.Sends() {
+	if work.Sends() {
+		l.Value(m)
+	} else {
 		l.Before(m, &m.Profile)
-		return
 	}
-	l.Value(m)
-	m.Sealer.Footprint(l)
-	if work == prefetch.Forward {
+	if work == prefetch.Learn {
+		l.Value(&m.Sealer)
+	}
+	if m.Sealer.Footprint(l, work); work == prefetch.Forward {
 		l.Behind(m.Policy, 256)
 	}
 }

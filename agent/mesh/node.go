@@ -118,7 +118,7 @@ func (n *Node) Received(now time.Duration, rx hal.Reception) {
 		return
 	}
 	header, _ := frame.ReadHeader(rx.Frame) // a malformed frame is from nobody, and is rejected as a stranger's
-	if header.From == n.mac.ID && n.mac.Sealer.Wrote(rx.Frame) {
+	if header.Kind == frame.KindBeacon && frame.BootOf(rx.Frame) == n.mac.Sealer.Boot() {
 		// The node would answer its own challenge, and take itself for a twin.
 		n.counters.Replayed++
 		return

@@ -125,6 +125,15 @@ func TestOwnBeaconsPlayedBackAreNoTwin(t *testing.T) {
 	}
 }
 
+func TestANodeThatSharesThisBootIsNoNeighbour(t *testing.T) {
+	r, a, _ := pair(t)
+	r.join(9, func(c *mesh.Config) { c.Boot = a.config.Boot })
+	r.run(time.Minute)
+	if stats := a.stats(); len(stats.Links) != 1 || stats.Replayed == 0 {
+		t.Errorf("links %v, counters %+v", stats.Links, stats.Counters)
+	}
+}
+
 // impersonate goes on with a member's boot, in place of the member.
 func (r *room) impersonate(m *member) *frame.Sealer {
 	r.leave(m)

@@ -5,7 +5,7 @@ import (
 	"github.com/dipper-radio/dipper/agent/prefetch"
 )
 
-// Footprint lists the memory that some work reads. It returns the entry of the node whose frame that is on, if any.
+// Footprint lists the memory that some work reads. For work on a known sender's frame, it returns that sender.
 func (t *Table) Footprint(l *prefetch.List, work prefetch.Work, from frame.NodeID) *Neighbor {
 	if !work.Hears() {
 		l.Value(t)

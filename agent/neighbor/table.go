@@ -15,7 +15,11 @@ import (
 // Capacity is how many nodes a table holds.
 const Capacity = 128
 
-const buckets = 56
+// A table finds ids by hashing. Its buckets fill one cache line, and name slots in a byte.
+const (
+	bucketCount = 56
+	_           = uint8(Capacity)
+)
 
 // Neighbor is a node that has been heard. Only the table changes it.
 type Neighbor struct {
@@ -75,8 +79,7 @@ type Config struct {
 
 // Table is one node's neighbours.
 type Table struct {
-	// A hash table by id that stays within one cache line. Each bucket has its first slot plus one, or 0.
-	buckets [buckets]uint8
+	buckets [bucketCount]uint8 // the first slot of each plus one, or 0
 	all     []*Neighbor
 
 	inbox       *Inbox
@@ -138,7 +141,7 @@ func (t *Table) Count() int {
 }
 
 func (t *Table) known(id frame.NodeID) *Neighbor {
-	for link := t.buckets[id%buckets]; link > 0; {
+	for link := t.buckets[id%bucketCount]; link > 0; {
 		n := t.all[link-1]
 		if n.ID == id {
 			return n
@@ -152,7 +155,7 @@ func (t *Table) known(id frame.NodeID) *Neighbor {
 func (t *Table) index() {
 	clear(t.buckets[:])
 	for slot, n := range t.all {
-		n.next, t.buckets[n.ID%buckets] = t.buckets[n.ID%buckets], uint8(slot+1)
+		n.next, t.buckets[n.ID%bucketCount] = t.buckets[n.ID%bucketCount], uint8(slot+1)
 	}
 }
 

@@ -36,6 +36,13 @@ type List []uintptr
 
 const line = 64
 
+// MaxLines is how many a list takes. More would push the first out of the nearest cache, and the
+// lists of a dense network would outgrow its nodes.
+const MaxLines = 512
+
+// Full reports whether the list takes no more.
+func (l List) Full() bool { return len(l) >= MaxLines }
+
 // Fetch starts the lines on their way, and does not wait for them.
 func (l List) Fetch() { fetch(l) }
 
@@ -47,7 +54,7 @@ func (l *List) add(start unsafe.Pointer, size uintptr) {
 	if len(lines) > 0 && lines[len(lines)-1] == at {
 		at += line
 	}
-	for ; at < end; at += line {
+	for ; at < end && !lines.Full(); at += line {
 		lines = append(lines, at)
 	}
 	*l = lines
@@ -56,9 +63,13 @@ func (l *List) add(start unsafe.Pointer, size uintptr) {
 // Value adds a value, unless the pointer is nil.
 func (l *List) Value[T any](p *T) { l.add(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
 
-// Before adds a struct up to one of its own fields.
+// Before adds a struct up to one of its own fields, so a struct puts first what is needed most often.
 func (l *List) Before[T, F any](p *T, field *F) {
-	l.add(unsafe.Pointer(p), uintptr(unsafe.Pointer(field))-uintptr(unsafe.Pointer(p)))
+	size := uintptr(unsafe.Pointer(field)) - uintptr(unsafe.Pointer(p))
+	if size > unsafe.Sizeof(*p) {
+		panic("prefetch: the field is not part of the struct")
+	}
+	l.add(unsafe.Pointer(p), size)
 }
 
 // Slice adds a slice's elements.

@@ -51,3 +51,13 @@ func TestAddressesThatAreNotMappedAreHarmless(t *testing.T) {
 		t.Errorf("the list has become %x", l)
 	}
 }
+
+func TestAListIsBounded(t *testing.T) {
+	var l prefetch.List
+	for range 3 {
+		l.Slice(make([]byte, 1<<20))
+	}
+	if len(l) != prefetch.MaxLines {
+		t.Errorf("it has %d lines", len(l))
+	}
+}

@@ -134,7 +134,7 @@ func (v *Vector) Advertised(now time.Duration, from *neighbor.Neighbor, field []
 	row := 0
 	for offers := r.Rest; len(offers) > 0; offers = offers[offerSize:] {
 		id, o := readOffer(offers)
-		if row < len(v.summaries) && v.summaries[row].id < id {
+		if row < len(v.summaries) && v.summaries[row].id < id { // seldom, so the call is spared
 			row = v.withdraw(now, from, w, row, id)
 		}
 		known := row < len(v.summaries) && v.summaries[row].id == id

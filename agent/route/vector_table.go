@@ -13,6 +13,7 @@ const (
 )
 
 // summary is as much of a destination as it takes to find that an offer changes nothing, as most do.
+// [Vector.adopt] copies via and metric here; this node's own row never needs them.
 type summary struct {
 	id     frame.NodeID
 	via    int16

@@ -7,11 +7,14 @@ import (
 	"github.com/dipper-radio/dipper/agent/prefetch"
 )
 
-// Footprint lists what an emission reads of its own antenna.
-func (m *Medium) Footprint(l *prefetch.List, from Antenna) {
-	a := &m.antennas[from]
-	l.Value(a)
-	l.Slice(a.links)
+// Footprint lists what some work reads of an antenna.
+func (m *Medium) Footprint(l *prefetch.List, id Antenna, work prefetch.Work) {
+	if a := &m.antennas[id]; work.Sends() {
+		l.Value(a)
+		l.Slice(a.links)
+	} else {
+		l.Value(&a.channel)
+	}
 }
 
 // Audience yields the antennas that could decode an antenna's last emission, but for fading.
@@ -25,8 +28,8 @@ func (m *Medium) Audience(from Antenna) iter.Seq[Antenna] {
 	}
 }
 
-// Warned yields the antennas that would be warned if an emission ended now, and lists what sensing reads of them.
-func (m *Medium) Warned(l *prefetch.List, from Antenna, now time.Duration) iter.Seq[Antenna] {
+// Sampled yields the antennas in an emission's reach whose watch has passed.
+func (m *Medium) Sampled(from Antenna, now time.Duration) iter.Seq[Antenna] {
 	return func(yield func(Antenna) bool) {
 		em := &m.antennas[from].emission
 		if em.channel == nil {
@@ -34,10 +37,8 @@ func (m *Medium) Warned(l *prefetch.List, from Antenna, now time.Duration) iter.
 		}
 		ears := em.channel.ears
 		for _, link := range em.links {
-			if now > ears[link.to].watch {
-				if l.Value(&m.antennas[link.to].channel); !yield(link.to) {
-					return
-				}
+			if now > ears[link.to].watch && !yield(link.to) {
+				return
 			}
 		}
 	}
