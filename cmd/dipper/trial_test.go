@@ -84,7 +84,7 @@ func TestATrialSurvivesEverythingGoingWrong(t *testing.T) {
 	// The outboxes hold nothing more of the run, and alone they tell the same story.
 	f.trial("--out", "run", "--import", "s1", "--import", "s2", "--import", "s3").exits(0)
 	during := func(run *store.Trial) int {
-		return len(slices.DeleteFunc(run.Events, func(e store.Event) bool { return run.PhaseAt(e.At) < 0 }))
+		return len(slices.DeleteFunc(run.Events, func(e store.Event) bool { return phaseAt(run, e.At) == "" }))
 	}
 	if live, all := during(run), during(f.read()); live != all || live < 100 {
 		t.Errorf("%d events were recorded, and the outboxes bring that to %d", live, all)
@@ -119,7 +119,7 @@ func (f *site) checkTimes(run *store.Trial) {
 		if elapsed < 0 || elapsed >= 3*third || (elapsed-elapsed.Round(third)).Abs() <= e.Error+preempted {
 			continue
 		}
-		if want := []string{"first", "second", "third"}[elapsed/third]; run.Phases[run.PhaseAt(e.At)].Name != want {
+		if want := []string{"first", "second", "third"}[elapsed/third]; phaseAt(run, e.At) != want {
 			f.Errorf("event %d of node %d is not in the %s phase", e.Seq, e.Node, want)
 		}
 	}
@@ -289,4 +289,14 @@ func TestPortsThatNodesLookForNeverMove(t *testing.T) {
 	}
 	run("trial --broker-port 1884", 0, "(?s)Only this machine.*Broker +tcp://"+host+":1884")
 	run("testbed --set nodes.emulated=[] --set deadline=100ms", 0, "Broker +tcp://"+host)
+}
+
+// phaseAt names the phase that holds a time, or is empty outside the run.
+func phaseAt(run *store.Trial, at time.Time) string {
+	for _, p := range run.Phases {
+		if !at.Before(p.From) && at.Before(p.To) {
+			return p.Name
+		}
+	}
+	return ""
 }

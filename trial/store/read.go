@@ -47,11 +47,6 @@ type Skipped struct {
 	Fault  string // of the latest; it may quote whoever sent the message
 }
 
-// PhaseAt returns the index of the phase that holds a time, or -1 outside the run.
-func (t *Trial) PhaseAt(at time.Time) int {
-	return slices.IndexFunc(t.Phases, func(p Phase) bool { return !at.Before(p.From) && at.Before(p.To) })
-}
-
 // Read loads the run in a folder. It may still be recording.
 func Read(dir string) (*Trial, error) {
 	if _, err := os.Stat(filepath.Join(dir, FileName)); errors.Is(err, fs.ErrNotExist) {

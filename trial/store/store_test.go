@@ -121,11 +121,6 @@ func TestMarksDivideTheRunIntoPhases(t *testing.T) {
 	if !reflect.DeepEqual(trial.Phases, want) || len(trial.Marks) != 2 || !trial.Marks[1].Jammer.Real {
 		t.Errorf("phases %v, marks %v", trial.Phases, trial.Marks)
 	}
-	for at, phase := range map[time.Duration]int{-1: -1, 0: 0, 2 * time.Minute: 1, 5 * time.Minute: -1} {
-		if got := trial.PhaseAt(after(at)); got != phase {
-			t.Errorf("%v is in phase %d, want %d", at, got, phase)
-		}
-	}
 }
 
 func TestGapsAreNamed(t *testing.T) {
