@@ -11,7 +11,8 @@ import (
 // noise differs from node to node, so skipping a channel for it would only scatter the network.
 type bursts struct {
 	loudAbove hal.DBm
-	open      int // loud samples that no quiet one has yet followed
+	channel   Channel
+	open      int // loud samples of that channel that no quiet one has yet followed
 
 	brief, all float64 // samples of late
 
@@ -28,6 +29,9 @@ func (a *adaptive) Sampled(c Channel, run jam.Run) {
 	b := &a.bursts
 	if c != a.home || run.Receiving || !run.Level.Known() {
 		return
+	}
+	if c != b.channel {
+		b.channel, b.open = c, 0 // to have left a loud channel is not to have seen it fall quiet
 	}
 	if b.all += float64(run.Samples); run.Level > b.loudAbove {
 		b.open += run.Samples
