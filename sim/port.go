@@ -150,10 +150,10 @@ func (p *Port) Traffic() hal.Reading {
 	return hal.Reading{Level: max(0, total-background).DBm(), Receiving: receiving}
 }
 
-// Background is the noise and scheduled jamming that the port will sense at a time, and until when
-// that holds. OnChange gives no warning of its steps. It stands while [Port.Revision] does.
-func (p *Port) Background(at time.Duration) (hal.DBm, time.Duration) {
-	power, until := p.s.w.medium.Ahead(p.s.antenna, at)
+// Background is the noise and scheduled jamming that the port would sense on a frequency at a time,
+// and until when that holds. OnChange gives no warning of its steps. It stands while [Port.Revision] does.
+func (p *Port) Background(at time.Duration, frequency hal.Hertz) (hal.DBm, time.Duration) {
+	power, until := p.s.w.medium.Background(p.s.antenna, at, frequency)
 	return power.DBm(), until
 }
 

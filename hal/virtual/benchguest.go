@@ -3,6 +3,7 @@ package virtual
 import (
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
@@ -24,7 +25,7 @@ func (BenchChannel) TurnedAway(net.Addr, error) {}
 
 // Host lends the port to a guest until it leaves.
 func (p *BenchPort) Host(guest *Guest) Antenna {
-	a := benchAntenna{BenchPort: p, left: make(chan struct{})}
+	a := benchAntenna{BenchPort: p, left: make(chan struct{}), tuned: new(atomic.Bool)}
 	go func() {
 		var told hal.Reading
 		for tick := time.Tick(time.Millisecond); ; {
@@ -32,8 +33,8 @@ func (p *BenchPort) Host(guest *Guest) Antenna {
 			case arrival := <-p.Arrivals():
 				guest.Deliver(arrival)
 			case <-tick:
-				if reading := p.Sense(); reading != told {
-					guest.Tell(reading)
+				if tuned, frequency, reading := a.tuned.Swap(false), p.Tuning().Frequency, p.Sense(); tuned || reading != told {
+					guest.Tell(frequency, reading)
 					told = reading
 				}
 			case <-a.left:
@@ -46,7 +47,13 @@ func (p *BenchPort) Host(guest *Guest) Antenna {
 
 type benchAntenna struct {
 	*BenchPort
-	left chan struct{}
+	left  chan struct{}
+	tuned *atomic.Bool // since the guest was last told
+}
+
+func (a benchAntenna) Listen(t Tuning) {
+	a.BenchPort.Listen(t)
+	a.tuned.Store(true)
 }
 
 func (a benchAntenna) Send(p Packet, _ time.Duration) { a.BenchPort.Send(p) }

@@ -80,7 +80,7 @@ func (c *benchChannel) Admit(guest *virtual.Guest) (virtual.Antenna, error) {
 		return nil, errors.New("no such node")
 	}
 	guest.Place(c.site)
-	guest.Forecast(c.forecast)
+	guest.Forecast(loraSetup.Channel, c.forecast)
 	return &benchAntenna{Antenna: c.port(guest.Node).Host(guest), channel: c}, nil
 }
 

@@ -60,8 +60,10 @@ type Client struct {
 	tuning Tuning
 	floor  hal.DBm
 
-	receiving      bool
-	told, forecast levels
+	frequency hal.Hertz // the last that it listened on
+	receiving bool
+	told      levels // on that frequency
+	forecasts forecasts
 }
 
 var _ Port = (*Client)(nil)
@@ -169,7 +171,7 @@ func (c *Client) serve(ctx context.Context, l *link) {
 	defer context.AfterFunc(ctx, l.leave)()
 	err := l.serve(c.handle)
 	c.mu.Lock()
-	c.link, c.receiving, c.told, c.forecast = nil, false, nil, nil
+	c.link, c.receiving, c.told, c.forecasts = nil, false, nil, nil
 	c.mu.Unlock()
 	if ctx.Err() == nil {
 		c.join.Log.Warn("lost the simulated channel", "address", c.join.Address, "cause", err)
@@ -219,25 +221,27 @@ func (c *Client) handle(m message) error {
 }
 
 func (c *Client) handleReading(body []byte) error {
-	reading, err := decodeReading(body)
+	frequency, reading, err := decodeReading(body)
 	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.receiving = reading.Receiving
-	c.told.revise(c.memory, Step{Level: reading.Level})
+	if SameChannel(frequency, c.frequency) {
+		c.receiving = reading.Receiving
+		c.told.revise(c.memory, Step{Level: reading.Level})
+	}
 	return nil
 }
 
 func (c *Client) handleForecast(body []byte) error {
-	steps, err := decodeForecast(body)
+	frequency, steps, err := decodeForecast(body)
 	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.forecast.revise(c.memory, steps...)
+	c.forecasts.revise(frequency, c.memory, steps)
 	return nil
 }
 
@@ -265,11 +269,14 @@ func (c *Client) post(k kind, body []byte) {
 	}
 }
 
-// Listen implements [Port]. The level is that of the last frequency until the channel answers.
+// Listen implements [Port]. Until the channel answers, a new frequency has only its forecast.
 func (c *Client) Listen(t Tuning) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.tuning, c.receiving = t, false
+	if t.Frequency != 0 && !SameChannel(t.Frequency, c.frequency) {
+		c.frequency, c.told = t.Frequency, nil
+	}
 	c.post(kindListen, pack(toWire(t), nil))
 }
 
@@ -297,7 +304,7 @@ func (c *Client) peak(from, to time.Time) hal.DBm {
 }
 
 func (c *Client) level(from, to time.Time) hal.DBm {
-	if power := c.told.peak(from, to) + c.forecast.peak(from, to); power > 0 {
+	if power := c.told.peak(from, to) + c.forecasts.on(c.frequency).peak(from, to); power > 0 {
 		return power.DBm()
 	}
 	return c.floor

@@ -49,3 +49,34 @@ func (l levels) peak(from, to time.Time) (most hal.Milliwatts) {
 	}
 	return most
 }
+
+// MaxForecasts is for how many frequencies a guest keeps forecasts. A further one takes the place
+// of the last.
+const MaxForecasts = 32
+
+type forecasts []forecast
+
+type forecast struct {
+	frequency hal.Hertz
+	levels    levels
+}
+
+func (f forecasts) index(frequency hal.Hertz) int {
+	return slices.IndexFunc(f, func(one forecast) bool { return SameChannel(one.frequency, frequency) })
+}
+
+func (f forecasts) on(frequency hal.Hertz) levels {
+	if i := f.index(frequency); i >= 0 {
+		return f[i].levels
+	}
+	return nil
+}
+
+func (f *forecasts) revise(frequency hal.Hertz, memory time.Duration, steps []Step) {
+	i := f.index(frequency)
+	if i < 0 {
+		i = min(len(*f), MaxForecasts-1)
+		*f = append((*f)[:i], forecast{frequency: frequency})
+	}
+	(*f)[i].levels.revise(memory, steps...)
+}

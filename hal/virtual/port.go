@@ -36,10 +36,12 @@ type Tuning struct {
 // steps of a synthesiser.
 const Tolerance = hal.KHz
 
+// SameChannel reports whether two frequencies are within [Tolerance].
+func SameChannel(a, b hal.Hertz) bool { return max(a-b, b-a) <= Tolerance }
+
 // Hears reports whether a receiver with this tuning can decode a transmitter.
 func (t Tuning) Hears(sender Tuning) bool {
-	offset := t.Frequency - sender.Frequency
-	return t.Frequency != 0 && t.Waveform == sender.Waveform && max(offset, -offset) <= Tolerance
+	return t.Frequency != 0 && t.Waveform == sender.Waveform && SameChannel(t.Frequency, sender.Frequency)
 }
 
 // Packet is one transmission.

@@ -44,12 +44,18 @@ type Guest struct {
 	link *link
 }
 
-// Forecast gives the guest the noise and jamming to come, in order of time. Known ahead, they
-// cost few messages and stay true through a stall of the channel or the connection.
-func (g *Guest) Forecast(steps []Step) { g.link.post(kindForecast, encodeForecast(steps)) }
+// Forecast gives the guest the noise and jamming to come on a frequency, in order of time. Known
+// ahead, they cost few messages, stay true through a stall of the channel or the connection, and
+// are there the moment that the guest tunes in.
+func (g *Guest) Forecast(frequency hal.Hertz, steps []Step) {
+	g.link.post(kindForecast, encodeForecast(frequency, steps))
+}
 
-// Tell gives the guest what its antenna reads from now on, on top of any forecast.
-func (g *Guest) Tell(r hal.Reading) { g.link.post(kindReading, encodeReading(r)) }
+// Tell gives the guest what its antenna reads on a frequency from now on, on top of any forecast.
+// It forgets that when it tunes away, so it must be told again after each [Antenna.Listen].
+func (g *Guest) Tell(frequency hal.Hertz, r hal.Reading) {
+	g.link.post(kindReading, encodeReading(frequency, r))
+}
 
 // Deliver gives the guest a packet that has just ended.
 func (g *Guest) Deliver(a Arrival) { g.link.post(kindArrival, encodeArrival(a)) }

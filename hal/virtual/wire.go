@@ -18,7 +18,7 @@ import (
 // Inside TLS, each message is a kind (1 byte), a stamp (8), a length (2) and a body, big-endian.
 // The server stamps with its own clock. The client stamps with the last stamp that it saw plus the
 // time since, so the server reads the round trip off every message, with no shared clock.
-const Version = 1
+const Version = 2
 
 type kind uint8
 
@@ -29,7 +29,7 @@ const (
 	kindListen                   // client, wireTuning
 	kindSend                     // client, wirePacket and the data
 	kindReading                  // server, wireReading: as packets start and end
-	kindForecast                 // server, any number of wireStep
+	kindForecast                 // server, a frequency and any number of wireStep
 	kindArrival                  // server, wireArrival and the data
 	kindGot                      // client, empty: an arrival came
 	kindSite                     // server, JSON Site
@@ -115,6 +115,7 @@ type wirePacket struct {
 }
 
 type wireReading struct {
+	Frequency hal.Hertz
 	Level     float32
 	Receiving bool
 }
@@ -130,7 +131,7 @@ type wireArrival struct {
 }
 
 type fixedBody interface {
-	wireTuning | wirePacket | wireReading | wireArrival
+	hal.Hertz | wireTuning | wirePacket | wireReading | wireArrival
 }
 
 func pack[T fixedBody](head T, data []byte) []byte {
@@ -194,37 +195,42 @@ func decodePacket(body []byte) (Packet, error) {
 	return Packet{Tuning: tuning, Power: hal.DBm(head.Power), Airtime: head.Airtime, Data: data}, err
 }
 
-func encodeReading(r hal.Reading) []byte {
-	return pack(wireReading{Level: float32(r.Level), Receiving: r.Receiving}, nil)
+func encodeReading(frequency hal.Hertz, r hal.Reading) []byte {
+	return pack(wireReading{Frequency: frequency, Level: float32(r.Level), Receiving: r.Receiving}, nil)
 }
 
-func decodeReading(body []byte) (hal.Reading, error) {
+func decodeReading(body []byte) (hal.Hertz, hal.Reading, error) {
 	head, _, err := unpack[wireReading](body)
-	return hal.Reading{Level: hal.DBm(head.Level), Receiving: head.Receiving}, err
+	return head.Frequency, hal.Reading{Level: hal.DBm(head.Level), Receiving: head.Receiving}, err
 }
 
-func encodeForecast(steps []Step) []byte {
+func encodeForecast(frequency hal.Hertz, steps []Step) []byte {
 	wire := make([]wireStep, min(len(steps), MaxSteps))
 	for i := range wire {
 		wire[i] = wireStep{AfterMicros: uint32(steps[i].After.Microseconds()), Level: float32(steps[i].Level)}
 	}
-	body, _ := binary.Append(nil, binary.BigEndian, wire) // cannot fail: every field has a fixed size
+	body, _ := binary.Append(pack(frequency, nil), binary.BigEndian, wire) // cannot fail: every field has a fixed size
 	return body
 }
 
-func decodeForecast(body []byte) ([]Step, error) {
+func decodeForecast(body []byte) (frequency hal.Hertz, steps []Step, err error) {
+	n, err := binary.Decode(body, binary.BigEndian, &frequency)
+	if err != nil {
+		return 0, nil, errMalformed
+	}
+	body = body[n:]
 	wire := make([]wireStep, len(body)/binary.Size(wireStep{}))
 	if n, err := binary.Decode(body, binary.BigEndian, wire); err != nil || n != len(body) {
-		return nil, errMalformed
+		return 0, nil, errMalformed
 	}
-	steps := make([]Step, len(wire))
+	steps = make([]Step, len(wire))
 	for i, step := range wire {
 		if i > 0 && step.AfterMicros < wire[i-1].AfterMicros {
-			return nil, errMalformed
+			return 0, nil, errMalformed
 		}
 		steps[i] = Step{After: time.Duration(step.AfterMicros) * time.Microsecond, Level: hal.DBm(step.Level)}
 	}
-	return steps, nil
+	return frequency, steps, nil
 }
 
 func encodeArrival(a Arrival) []byte {

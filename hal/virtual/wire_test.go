@@ -44,8 +44,8 @@ func FuzzWire(f *testing.F) {
 	for k, body := range map[kind][]byte{
 		kindListen:   pack(toWire(tuning), nil),
 		kindSend:     encodePacket(Packet{Tuning: tuning, Power: 14, Airtime: time.Second, Data: []byte("hi")}),
-		kindReading:  encodeReading(hal.Reading{Level: -90}),
-		kindForecast: encodeForecast([]Step{{Level: -90}, {After: time.Millisecond, Level: -80}}),
+		kindReading:  encodeReading(tuning.Frequency, hal.Reading{Level: -90}),
+		kindForecast: encodeForecast(tuning.Frequency, []Step{{Level: -90}, {After: time.Millisecond, Level: -80}}),
 		kindArrival:  encodeArrival(Arrival{Data: []byte("hi")}),
 		kindSite:     []byte(`{"links_dbm":{"2":-90},"jammers":[{"channels_hz":[868000000],"covers":1,"dwell_ns":5,"period_ns":9}]}`),
 	} {
@@ -54,6 +54,7 @@ func FuzzWire(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		tee, client := NewTee(TeeOptions{Setup: hal.Setup{Profile: profile}}), newClient(Join{}, nil)
 		client.onSite = tee.place
+		client.Listen(tuning)
 		for in := bufio.NewReader(bytes.NewReader(stream)); ; {
 			m, err := readMessage(in)
 			if err != nil {

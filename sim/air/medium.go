@@ -4,6 +4,7 @@
 package air
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dipper-radio/dipper/hal"
@@ -207,10 +208,5 @@ func (m *Medium) Sense(id Antenna, at time.Duration) (power hal.Milliwatts, rece
 
 // ChannelIndex finds a frequency in a list of channels, to within a synthesiser's step, or is -1.
 func ChannelIndex(channels []hal.Hertz, frequency hal.Hertz) int {
-	for i, channel := range channels {
-		if max(channel-frequency, frequency-channel) <= virtual.Tolerance {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(channels, func(c hal.Hertz) bool { return virtual.SameChannel(c, frequency) })
 }

@@ -33,7 +33,14 @@ type antenna struct {
 	// What the guest knows.
 	told     hal.Reading
 	revision int
-	renewAt  time.Duration
+	outlooks []outlook
+}
+
+// outlook is a channel that is forecast to a guest. Each of the network's is, listened to or not,
+// since a hopping node reads a channel sooner than a message could come back.
+type outlook struct {
+	frequency hal.Hertz
+	renewAt   time.Duration
 }
 
 func (t *Testbed) newAntenna(id frame.NodeID) *antenna {
@@ -54,8 +61,23 @@ func (t *Testbed) antenna(id frame.NodeID) *antenna {
 func (a *antenna) listen(tuning virtual.Tuning) {
 	a.port.Listen(tuning)
 	a.listening, a.told.Level = tuning.Frequency != 0, hal.UnknownLevel()
-	if a.listening && tuning.Frequency != a.frequency {
-		a.frequency, a.renewAt = tuning.Frequency, 0
+	if a.listening {
+		a.frequency = tuning.Frequency
+		a.foresee(a.frequency)
+	}
+}
+
+func (a *antenna) foresee(frequency hal.Hertz) {
+	if !slices.ContainsFunc(a.outlooks, func(o outlook) bool { return virtual.SameChannel(o.frequency, frequency) }) {
+		a.outlooks = append(a.outlooks[:min(len(a.outlooks), virtual.MaxForecasts-1)], outlook{frequency: frequency})
+	}
+}
+
+// welcome starts afresh with a guest that knows nothing.
+func (a *antenna) welcome(guest *virtual.Guest, channels []hal.Hertz) {
+	a.guest, a.seen, a.outlooks = guest, true, nil
+	for _, frequency := range channels {
+		a.foresee(frequency)
 	}
 }
 
@@ -64,25 +86,29 @@ func (t *Testbed) refresh(a *antenna) {
 	if !a.listening || !t.running() {
 		return
 	}
-	if now := t.world.Now(); now >= a.renewAt || a.revision != a.port.Revision() {
-		a.forecast(now)
+	now, revision := t.world.Now(), a.port.Revision()
+	for i := range a.outlooks {
+		if o := &a.outlooks[i]; now >= o.renewAt || a.revision != revision {
+			a.forecast(now, o)
+		}
 	}
+	a.revision = revision
 	traffic := a.port.Traffic()
 	is, was := traffic.Level.Milliwatts(), a.told.Level.Milliwatts()
 	if same := max(is-was, was-is) <= trafficTolerance*was; !same || traffic.Receiving != a.told.Receiving {
 		a.told = traffic
-		a.guest.Tell(traffic)
+		a.guest.Tell(a.frequency, traffic)
 	}
 }
 
-func (a *antenna) forecast(now time.Duration) {
+func (a *antenna) forecast(now time.Duration, o *outlook) {
 	var steps []virtual.Step
 	at := now
 	for at < now+horizon {
-		level, until := a.port.Background(at)
+		level, until := a.port.Background(at, o.frequency)
 		steps = append(steps, virtual.Step{After: at - now, Level: level})
 		at = max(until, at+finestStep)
 	}
-	a.guest.Forecast(steps)
-	a.revision, a.renewAt = a.port.Revision(), max(at-horizon, now)+renewEvery
+	a.guest.Forecast(o.frequency, steps)
+	o.renewAt = max(at-horizon, now) + renewEvery
 }

@@ -66,7 +66,7 @@ func (t *Testbed) admit(guest *virtual.Guest) (virtual.Antenna, error) {
 	if a.seen || !t.epoch.IsZero() {
 		t.say("node %d joins the channel", a.id)
 	}
-	a.guest, a.seen, a.renewAt = guest, true, 0
+	a.welcome(guest, t.world.Template.Emission.Channels)
 	t.place(a)
 	return seat{t, a, guest}, nil
 }

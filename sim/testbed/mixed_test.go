@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -80,6 +81,9 @@ func (b *bed) upload(t *testing.T) func(event.Record) {
 	return func(r event.Record) {
 		if channel, ok := r.Event.(*event.Channel); ok && channel.State == jam.Jammed {
 			b.alarms.LoadOrStore(r.Node, r.Time)
+		}
+		if avoiding, ok := r.Event.(*event.Avoiding); ok {
+			b.avoided.Store(r.Node, avoiding.Frequencies)
 		}
 		seq++
 		r.Seq, r.Time = seq, r.Time.AddDate(1, 0, 0)
@@ -230,6 +234,24 @@ func TestMisfitsAreTurnedAwayWithTheReason(t *testing.T) {
 		} {
 			if strings.Count(b.story.String(), reason) != 1 {
 				t.Errorf("%q is not said once in\n%s", reason, &b.story)
+			}
+		}
+	})
+}
+
+// A node reads a channel within a millisecond of tuning to it, long before the testbed could answer.
+func TestRealNodesOnASlowConnectionGiveUpJustTheJammedChannels(t *testing.T) {
+	t.Parallel()
+	e := load(t, "escape", "nodes.emulated=[]", "nodes.real=[1, 2, 3]", "duration=100s")
+	synctest.Test(t, func(t *testing.T) {
+		b := new(bed).start(t, e, 1)
+		defer b.plugIn(t, 5*time.Millisecond).close()
+		if attack := b.wait().Run.Phases[metrics.Attack]; attack["delivery"] < 0.95 {
+			t.Errorf("under the jammer: %v", attack)
+		}
+		for _, id := range e.Scenario.Nodes.Real {
+			if avoided, _ := b.avoided.Load(id); !reflect.DeepEqual(avoided, e.Template.Emission.Channels[:6]) {
+				t.Errorf("node %d avoids %v", id, avoided)
 			}
 		}
 	})

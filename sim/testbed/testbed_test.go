@@ -46,6 +46,7 @@ type bed struct {
 	states  map[frame.NodeID][]jam.State
 	notices []string
 	alarms  sync.Map      // when each real node first said that it was jammed
+	avoided sync.Map      // the channels that each real node last gave up
 	stall   time.Duration // for which the first record after the start holds the channel up
 }
 
