@@ -42,7 +42,7 @@ func (o outcome) delivery() float64 { return o.Phases[metrics.All]["delivery"].M
 func main() {
 	dipper := flag.String("dipper", "build/dipper", "the `program` to measure")
 	yardstick := flag.String("ns3", "", "the `script` that builds and runs the ns-3 scenario")
-	repeats := flag.Int("repeats", 3, "take the median of `N` runs")
+	repeats := flag.Int("repeats", 7, "take the median of `N` runs")
 	large := flag.Bool("large", true, "also run 10,000 nodes")
 	flag.Parse()
 	log.SetFlags(0)
