@@ -142,7 +142,7 @@ func (w *World) airConfig() air.Config {
 			Exponent: area.PathLoss.Exponent, At1m: area.PathLoss.At1m, Shadowing: area.Shadowing, Fading: area.Fading,
 			Seed: Stream(w.seed, "propagation", 0).Uint64(),
 		},
-		Profile: profile, IgnoreBelow: area.IgnoreBelow, Changing: w.changing,
+		Profile: profile, Channels: w.Template.Emission.Channels, IgnoreBelow: area.IgnoreBelow, Changing: w.changing,
 	}
 	if !c.IgnoreBelow.Known() {
 		c.IgnoreBelow = min(profile.NoiseFloor, profile.Sensitivity().Plus(-profile.Capture)).Plus(-negligible - area.Fading)

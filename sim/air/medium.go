@@ -19,6 +19,9 @@ type Config struct {
 	Propagation Propagation
 	Profile     hal.Profile
 
+	// Channels keep these exact frequencies, on which their noise depends, whoever tunes near them first.
+	Channels []hal.Hertz
+
 	// IgnoreBelow is the mean level under which an emission is left out at a receiver.
 	IgnoreBelow hal.DBm
 
@@ -97,11 +100,15 @@ const maxChannels = 256
 func New(config Config) *Medium {
 	p := &config.Profile
 	floor := float64(p.NoiseFloor.Milliwatts())
-	return &Medium{
+	m := &Medium{
 		config: config, waveform: p.Waveform(), fader: newFader(config.Propagation),
 		floor: floor, calm: background{power: floor, until: hal.Never}, sensitivity: float64(p.Sensitivity().Milliwatts()),
 		minSINR: p.MinSINR.Ratio(), capture: p.Capture.Ratio(),
 	}
+	for _, frequency := range config.Channels {
+		m.channelAt(frequency)
+	}
+	return m
 }
 
 // Add places an antenna, which does not listen yet.
