@@ -64,30 +64,24 @@ func (s *station) list(l *prefetch.List, work prefetch.Work) {
 	}
 }
 
-// header is that of the frame on the air, if it is known. Any guess will do.
-func (s *station) header() frame.Header {
-	header, _ := frame.ReadHeader(s.frame)
-	return header
-}
-
-// causes is the work that the station's frame makes for those who hear it.
-func (s *station) causes() prefetch.Work {
-	if kind := s.header().Kind; kind == frame.KindBeacon || kind == frame.KindUpdate {
+// causedBy is the work that a frame makes for those who hear it. Any guess will do.
+func causedBy(control bool) prefetch.Work {
+	if control {
 		return prefetch.Learn
 	}
 	return prefetch.Overhear
 }
 
 // expectEnd fetches the list that the end of the station's frame will need.
-func (s *station) expectEnd() {
+func (s *station) expectEnd(control bool) {
 	w := s.w
 	w.lines = w.lines[:0]
-	w.lines.Slice(s.of[s.causes()].lines)
+	w.lines.Slice(s.of[causedBy(control)].lines)
 	w.lines.Fetch()
 }
 
 // expectAudience fetches those whose samples have met the station's frame, and those who hear it.
-func (s *station) expectAudience() {
+func (s *station) expectAudience(control bool) {
 	w := s.w
 	w.lines = w.lines[:0]
 	for a := range w.medium.Sampled(s.antenna, w.now) {
@@ -97,12 +91,12 @@ func (s *station) expectAudience() {
 		}
 	}
 	w.lines.Fetch()
-	s.expect(s.causes())
+	s.expect(causedBy(control))
 }
 
 // expectAddressee fetches what the one who takes the station's packet needs to pass it on.
 func (s *station) expectAddressee() {
-	if header := s.header(); header.Kind == frame.KindData {
+	if header, _ := frame.ReadHeader(s.frame); header.Kind == frame.KindData {
 		for _, a := range s.w.arrivals {
 			if to := s.w.stationAt(a.At); to != nil && to.id == header.To {
 				to.expect(prefetch.Forward)

@@ -13,7 +13,7 @@ import (
 // begin puts a node's packet on the air.
 func (w *World) begin(from *station, p *virtual.Packet, control bool) {
 	if w.large {
-		from.expectEnd()
+		from.expectEnd(control)
 	}
 	w.medium.Begin(w.now, from.antenna, p.Tuning, p.Power)
 	for _, l := range w.listeners {
@@ -28,7 +28,7 @@ func (w *World) begin(from *station, p *virtual.Packet, control bool) {
 // end takes a node's packet off the air, and hands it to all who heard it.
 func (w *World) end(from *station, data []byte, power hal.DBm, control bool) {
 	if w.large {
-		from.expectAudience()
+		from.expectAudience(control)
 	}
 	if w.arrivals = w.medium.End(w.now, from.antenna, w.arrivals[:0]); w.large {
 		from.expectAddressee()
